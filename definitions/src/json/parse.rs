@@ -1,0 +1,152 @@
+//! The grammar of RFC 8259.
+
+use super::{Error, MAX_DEPTH, Number, Text, Value, text::escaped_unit};
+
+pub(super) fn document(text: &str) -> Result<Value<'_>, Error> {
+    let mut parser = Parser { text, offset: 0 };
+    let value = parser.value(0)?;
+    match parser.next_token() {
+        None => Ok(value),
+        Some(_) => Err(parser.expected("the end")),
+    }
+}
+
+struct Parser<'a> {
+    text: &'a str,
+    offset: usize,
+}
+
+impl<'a> Parser<'a> {
+    fn value(&mut self, depth: usize) -> Result<Value<'a>, Error> {
+        match self.next_token() {
+            Some(b'"') => self.string().map(Value::String),
+            Some(b'[' | b'{') if depth == MAX_DEPTH => Err(Error::TooDeep),
+            Some(b'[') => self.list(b']', |parser| parser.value(depth + 1)).map(Value::Array),
+            Some(b'{') => self.object(depth + 1),
+            Some(b'-' | b'0'..=b'9') => self.number().map(Value::Number),
+            _ => self.keyword(),
+        }
+    }
+
+    fn keyword(&mut self) -> Result<Value<'a>, Error> {
+        let (word, value) = [("null", Value::Null), ("true", Value::Bool(true)), ("false", Value::Bool(false))]
+            .into_iter()
+            .find(|(word, _)| self.text[self.offset..].starts_with(word))
+            .ok_or_else(|| self.expected("a value"))?;
+        self.offset += word.len();
+        Ok(value)
+    }
+
+    fn object(&mut self, depth: usize) -> Result<Value<'a>, Error> {
+        let mut members = self.list(b'}', |parser| Ok((parser.key()?, parser.value(depth)?)))?;
+        if !members.is_sorted_by(|first, second| first.0 < second.0) {
+            // Reversed and then sorted stably, the last of a repeated key comes first and is the one kept.
+            members.reverse();
+            members.sort_by(|first, second| first.0.cmp(&second.0));
+            members.dedup_by(|second, first| first.0 == second.0);
+        }
+        Ok(Value::Object(members))
+    }
+
+    fn key(&mut self) -> Result<Text<'a>, Error> {
+        if self.next_token() != Some(b'"') {
+            return Err(self.expected("a key in double quotes"));
+        }
+        let key = self.string()?;
+        self.next_token();
+        if self.eat(b":") { Ok(key) } else { Err(self.expected("a colon")) }
+    }
+
+    fn list<T>(&mut self, close: u8, item: impl Fn(&mut Self) -> Result<T, Error>) -> Result<Vec<T>, Error> {
+        let mut items = Vec::new();
+        self.offset += 1;
+        while self.next_token() != Some(close) {
+            if !items.is_empty() && !self.eat(b",") {
+                return Err(self.expected("a comma or a closing bracket"));
+            }
+            items.push(item(self)?);
+        }
+        self.offset += 1;
+        Ok(items)
+    }
+
+    fn string(&mut self) -> Result<Text<'a>, Error> {
+        self.offset += 1;
+        let (start, mut canonical) = (self.offset, true);
+        loop {
+            self.offset += plain_length(&self.text.as_bytes()[self.offset..]);
+            self.offset += match self.text.as_bytes()[self.offset..] {
+                [b'"', ..] => break,
+                [b'\\', b'"' | b'\\' | b'n' | b'r' | b't' | b'b' | b'f', ..] => 2,
+                [b'\\', letter, ..] if letter == b'/' || escaped_unit(&self.text[self.offset..]).is_some() => {
+                    canonical = false;
+                    2
+                }
+                [b'\\', ..] => return Err(self.expected("a valid escape")),
+                _ => return Err(self.expected("a closing quote")),
+            };
+        }
+        let escaped = &self.text[start..self.offset];
+        self.offset += 1;
+        Ok(if canonical { Text::canonical(escaped) } else { Text::respelled(escaped) })
+    }
+
+    fn number(&mut self) -> Result<Number<'a>, Error> {
+        let start = self.offset;
+        self.eat(b"-");
+        if !self.eat(b"0") {
+            self.digits()?;
+        }
+        if self.eat(b".") {
+            self.digits()?;
+        }
+        if self.eat(b"eE") {
+            self.eat(b"+-");
+            self.digits()?;
+        }
+        Number::new(&self.text[start..self.offset]).ok_or_else(|| self.expected("an exponent that fits in 64 bits"))
+    }
+
+    fn digits(&mut self) -> Result<(), Error> {
+        let count = self.text[self.offset..].bytes().take_while(u8::is_ascii_digit).count();
+        self.offset += count;
+        if count > 0 { Ok(()) } else { Err(self.expected("a digit")) }
+    }
+
+    fn eat(&mut self, any_of: &[u8]) -> bool {
+        let found = self.text.as_bytes().get(self.offset).is_some_and(|byte| any_of.contains(byte));
+        self.offset += usize::from(found);
+        found
+    }
+
+    /// Skips white space and looks at the byte after it.
+    fn next_token(&mut self) -> Option<u8> {
+        loop {
+            match *self.text.as_bytes().get(self.offset)? {
+                b' ' | b'\n' | b'\r' | b'\t' => self.offset += 1,
+                byte => return Some(byte),
+            }
+        }
+    }
+
+    fn expected(&self, expected: &'static str) -> Error {
+        Error::Syntax { expected, offset: self.offset }
+    }
+}
+
+/// The number of bytes before the first quote, backslash or control character. Most of a definition is prose,
+/// so this looks at eight bytes at a time.
+fn plain_length(bytes: &[u8]) -> usize {
+    const ONES: u64 = u64::MAX / 255;
+    let below = |word: u64, limit: u8| word.wrapping_sub(ONES * u64::from(limit)) & !word & (ONES << 7);
+    let equal = |word: u64, byte: u8| below(word ^ (ONES * u64::from(byte)), 1);
+    let (words, tail) = bytes.as_chunks::<8>();
+    for (index, word) in words.iter().enumerate() {
+        let word = u64::from_le_bytes(*word);
+        let special = below(word, b' ') | equal(word, b'"') | equal(word, b'\\');
+        if special != 0 {
+            return index * 8 + special.trailing_zeros() as usize / 8;
+        }
+    }
+    words.len() * 8 + tail.iter().take_while(|byte| !matches!(byte, b'"' | b'\\' | ..b' ')).count()
+}

@@ -1,0 +1,147 @@
+//! What is read, and who runs it.
+
+use std::{fmt, str::FromStr};
+
+use tooltrail_definitions::Id;
+use url::{Host, Url};
+
+/// The id of a source and an address.
+pub type TargetId = Id<16>;
+
+/// The source of tooltrail's own readings.
+pub const OWN_SOURCE: &str = "tooltrail";
+
+names! {
+    /// Where a server runs from.
+    pub enum Kind {
+        /// A server that someone else hosts.
+        Remote,
+        /// An npm package.
+        Npm,
+        /// A PyPI package.
+        Pypi,
+    }
+}
+
+columns! {
+    /// One row for each address in each source. An address that several registry names share is one target.
+    pub struct Target in "targets" {
+        /// From the source and the address.
+        pub target_id: TargetId,
+        /// Who made the readings: `tooltrail`, or the label of an import. Sources are never compared.
+        pub source: String,
+        /// `remote`, `npm` or `pypi`.
+        pub kind: Kind,
+        /// A URL without credentials, `npm:NAME`, `pypi:NAME`, or the `server` of imported lines.
+        pub address: String,
+        /// Its first registry name; without one, the address.
+        pub server: String,
+        /// A remote's registrable domain or whole IP address, an npm scope, or else the package or address.
+        pub operator: String,
+    }
+}
+
+impl Target {
+    /// The target at `address`, which loses any credentials first.
+    pub fn new(source: &str, address: &str, server: Option<&str>) -> Self {
+        let (kind, address, operator) = match (address.split_once(':'), Url::parse(address)) {
+            (Some(("npm", name)), _) => {
+                let scope = name.split_once('/').filter(|_| name.starts_with('@'));
+                (Kind::Npm, address.to_owned(), scope.map(|(scope, _)| format!("npm:{scope}")))
+            }
+            (Some(("pypi", _)), _) => (Kind::Pypi, address.to_owned(), None),
+            (_, Ok(url)) if url.has_host() => (Kind::Remote, without_credentials(&url).into(), operator_of(&url)),
+            _ => (Kind::Remote, address.to_owned(), None),
+        };
+        Self {
+            target_id: Id::of_parts([source, &address]),
+            source: source.to_owned(),
+            kind,
+            server: server.unwrap_or(&address).to_owned(),
+            operator: operator.unwrap_or_else(|| address.clone()),
+            address,
+        }
+    }
+}
+
+/// A URL's registrable domain, or its whole host if it has none.
+pub fn operator_of(url: &Url) -> Option<String> {
+    Some(match url.host()? {
+        Host::Domain(name) => {
+            let name = name.trim_end_matches('.');
+            psl::domain_str(name).unwrap_or(name).to_owned()
+        }
+        address => address.to_string(),
+    })
+}
+
+/// A URL without its user, password and fragment, and without query parameters that are named like secrets.
+pub fn without_credentials(url: &Url) -> Url {
+    let mut bare = url.clone();
+    // These fail only for a URL that cannot have a user.
+    let _ = (bare.set_username(""), bare.set_password(None));
+    bare.set_fragment(None);
+    if let Some(query) = url.query() {
+        let kept: Vec<_> = query.split('&').filter(|pair| !is_secret(pair)).collect();
+        bare.set_query(Some(kept.join("&").as_str()).filter(|query| !query.is_empty()));
+    }
+    bare
+}
+
+fn is_secret(pair: &str) -> bool {
+    const ENDINGS: [&str; 12] = [
+        "key",
+        "token",
+        "secret",
+        "password",
+        "passwd",
+        "pwd",
+        "auth",
+        "authorization",
+        "credential",
+        "signature",
+        "sig",
+        "jwt",
+    ];
+    url::form_urlencoded::parse(pair.as_bytes()).any(|(name, _)| {
+        let name = name.to_ascii_lowercase();
+        ENDINGS.iter().any(|ending| name.trim_end_matches('s').ends_with(ending))
+    })
+}
+
+/// One of several machines' share of the work. It goes by operator, so that only one machine talks to each.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Shard {
+    index: u32,
+    count: u32,
+}
+
+/// Text that is not a shard.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[error("a shard is I/N, where I counts from 0 and is below N, such as 0/3")]
+pub struct InvalidShard;
+
+impl Shard {
+    /// Whether this shard reads `target`.
+    pub fn holds(self, target: &Target) -> bool {
+        u64::from_be_bytes(Id::of(&target.operator).0) % u64::from(self.count) == u64::from(self.index)
+    }
+}
+
+impl FromStr for Shard {
+    type Err = InvalidShard;
+
+    fn from_str(text: &str) -> Result<Self, InvalidShard> {
+        let (index, count) = text.split_once('/').ok_or(InvalidShard)?;
+        match (index.trim().parse(), count.trim().parse()) {
+            (Ok(index), Ok(count)) if index < count => Ok(Self { index, count }),
+            _ => Err(InvalidShard),
+        }
+    }
+}
+
+impl fmt::Display for Shard {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "{}/{}", self.index, self.count)
+    }
+}

@@ -1,0 +1,61 @@
+//! The command line.
+
+use anyhow::Result;
+
+use crate::{
+    commands,
+    context::{Context, Ending, Global},
+};
+
+/// The public record of how MCP tool definitions change
+#[derive(Debug, clap::Parser)]
+#[command(version, max_term_width = 110)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Command,
+    #[command(flatten)]
+    pub global: Global,
+}
+
+/// Each command's help is the documentation of its module's `Args`.
+macro_rules! commands {
+    ($($variant:ident => $module:ident,)+) => {
+        #[derive(Debug, clap::Subcommand)]
+        pub enum Command {
+            $($variant(Box<commands::$module::Args>),)+
+        }
+
+        impl Command {
+            pub async fn run(self, context: &Context) -> Result<Ending> {
+                match self {
+                    $(Self::$variant(args) => Box::pin(commands::$module::run(context, *args)).await,)+
+                }
+            }
+        }
+    };
+}
+
+commands! {
+    Run => run,
+    Demo => demo,
+    Crawl => crawl,
+    Packages => packages,
+    Import => import,
+    Publish => publish,
+    Verify => verify,
+    Pull => pull,
+    Stats => stats,
+    Query => query,
+    Log => log,
+    Show => show,
+    Search => search,
+    Diff => diff,
+    Site => site,
+    Reproduce => reproduce,
+    Rebuild => rebuild,
+    Status => status,
+    Scan => scan,
+    Pins => pins,
+    Wrap => wrap,
+    Receipt => receipt,
+}

@@ -1,0 +1,92 @@
+//! What every command is given, and how it ends.
+
+use std::{
+    fmt::Display,
+    io::{IsTerminal, Write},
+    path::PathBuf,
+    process::ExitCode,
+};
+
+use anyhow::{Context as _, Result};
+use etcetera::BaseStrategy;
+use indicatif::{MultiProgress, ProgressDrawTarget};
+use serde::Serialize;
+use tokio_util::sync::CancellationToken;
+
+/// Options that every command takes.
+#[derive(Debug, clap::Args)]
+#[command(next_help_heading = "Options for every command")]
+pub struct Global {
+    /// Where the store and the snapshots are kept [default: the platform's data folder]
+    #[arg(long, global = true, value_name = "DIR", env = "TOOLTRAIL_DATA")]
+    data: Option<PathBuf>,
+
+    /// Print the result as JSON
+    #[arg(long, global = true)]
+    json: bool,
+
+    /// Log only warnings and errors
+    #[arg(long, short, global = true)]
+    quiet: bool,
+}
+
+/// The surroundings of one command.
+#[derive(Clone)]
+pub struct Context {
+    /// The data folder. It may not exist yet.
+    pub data: PathBuf,
+    pub json: bool,
+    pub quiet: bool,
+    /// Cancelled when long work should keep what it has and end: at a deadline, or on a signal.
+    pub stop: CancellationToken,
+    /// Progress bars, which log lines keep clear of.
+    pub bars: MultiProgress,
+}
+
+impl Context {
+    pub fn new(global: Global) -> Result<Self> {
+        let data = match global.data {
+            Some(data) => data,
+            None => etcetera::base_strategy::choose_native_strategy()
+                .context("there is no home folder to keep data in; pass --data DIR")?
+                .data_dir()
+                .join("tooltrail"),
+        };
+        let bars = MultiProgress::new();
+        if global.quiet || !std::io::stderr().is_terminal() {
+            bars.set_draw_target(ProgressDrawTarget::hidden());
+        }
+        Ok(Self { data, json: global.json, quiet: global.quiet, stop: CancellationToken::new(), bars })
+    }
+
+    /// The folder that holds the dated snapshots.
+    pub fn snapshots(&self) -> PathBuf {
+        self.data.join("snapshots")
+    }
+
+    /// Prints a command's result, as text or as JSON. Styles in the text reach only a terminal.
+    pub fn report(&self, result: &(impl Serialize + Display)) -> Result<()> {
+        let text = if self.json { serde_json::to_string_pretty(result)? } else { result.to_string() };
+        Ok(writeln!(anstream::stdout().lock(), "{}", text.trim_end())?)
+    }
+}
+
+/// How a command that did not fail ended.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Ending {
+    Done,
+    /// The registry listing broke off, or a stage could not run.
+    WithGaps,
+    /// The command has said what there is to say, and gives this status.
+    Status(u8),
+}
+
+impl From<Ending> for ExitCode {
+    fn from(ending: Ending) -> Self {
+        match ending {
+            Ending::Done => Self::SUCCESS,
+            Ending::WithGaps => Self::from(3),
+            Ending::Status(status) => Self::from(status),
+        }
+    }
+}

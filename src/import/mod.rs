@@ -1,0 +1,4 @@
+//! Readings from files.
+
+pub mod histor;
+pub mod snapshot;

@@ -1,0 +1,12 @@
+//! End-to-end tests that drive the binary. They are one program, so that they are linked once.
+
+mod crawl;
+mod diffs;
+mod figures;
+mod guard;
+mod import;
+mod packages;
+mod site;
+mod snapshots;
+mod support;
+mod unattended;
