@@ -1,0 +1,123 @@
+//! Which transport to try next, and what to report when none works.
+
+use std::time::Duration;
+
+use super::{Courier, session::Session, wire::Wire};
+use crate::{
+    Failure, Outcome, Reading,
+    Transport::{self, Sse, StatelessHttp, StreamableHttp},
+    conversation,
+};
+
+const BEFORE_RETRY: Duration = Duration::from_millis(200);
+
+struct Refusal {
+    transport: Transport,
+    failure: Failure,
+    /// The server does speak this transport, so no other is tried.
+    is_recognized: bool,
+}
+
+pub(super) async fn climb(wire: &Wire<'_, impl Courier>, first: Option<Transport>) -> Result<Reading, Failure> {
+    let order = match first {
+        Some(StreamableHttp) => [StreamableHttp, StatelessHttp, Sse],
+        Some(Sse) => [Sse, StatelessHttp, StreamableHttp],
+        _ => [StatelessHttp, StreamableHttp, Sse],
+    };
+    let (mut refusals, mut may_retry) = (Vec::<Refusal>::new(), true);
+    for transport in order {
+        // Servers meet a probe or a GET that they do not know with silence. The handshake has no such excuse.
+        let is_guess = transport != StreamableHttp;
+        let mut refusal = match attempt(wire, transport, is_guess).await {
+            Ok(reading) => return Ok(reading),
+            Err(refusal) => refusal,
+        };
+        // Retrying before falling back keeps a hiccup from changing the era, which can change the list.
+        let is_expected = refusal.is_recognized || !is_guess || first == Some(transport);
+        if may_retry && is_expected && refusal.may_pass() && wire.pause(BEFORE_RETRY).await {
+            may_retry = false;
+            refusal = match attempt(wire, transport, is_guess).await {
+                Ok(reading) => return Ok(reading),
+                Err(refusal) => refusal,
+            };
+        }
+        if refusal.is_final() {
+            return Err(refusal.failure);
+        }
+        refusals.push(refusal);
+        if wire.time_left().is_zero() {
+            return Err(verdict(refusals));
+        }
+    }
+    // Nothing else worked, so a guess that met silence was perhaps only slow.
+    if let Some(slow) = refusals.iter_mut().find(|refusal| refusal.failure.outcome == Outcome::Timeout) {
+        *slow = match attempt(wire, slow.transport, false).await {
+            Ok(reading) => return Ok(reading),
+            Err(refusal) if refusal.is_final() => return Err(refusal.failure),
+            Err(refusal) => refusal,
+        };
+    }
+    Err(verdict(refusals))
+}
+
+async fn attempt(wire: &Wire<'_, impl Courier>, transport: Transport, is_guess: bool) -> Result<Reading, Refusal> {
+    if is_guess {
+        wire.be_impatient();
+    }
+    let mut session = Session::new(wire, transport);
+    let reading = async {
+        let greeting = session.open().await?;
+        let pages = conversation::list(&mut session, &greeting).await?;
+        Ok(Reading { transport, greeting, pages })
+    };
+    let reading = reading.await.map_err(|failure| Refusal { transport, failure, is_recognized: session.is_recognized });
+    wire.be_patient();
+    session.close().await;
+    reading
+}
+
+impl Refusal {
+    fn may_pass(&self) -> bool {
+        match self.failure.outcome {
+            Outcome::SessionLost | Outcome::ConnectionLost | Outcome::ServerError => true,
+            Outcome::InvalidReply => self.is_recognized,
+            _ => false,
+        }
+    }
+
+    fn is_final(&self) -> bool {
+        use Outcome::*;
+        self.is_recognized
+            || match self.failure.outcome {
+                DnsError | ConnectError | TlsError | RateLimited | PrivateAddress | OptedOut | TooLarge => true,
+                // Gateways refuse a method that they do not know as they refuse a stranger.
+                AuthRequired | Forbidden | PaymentRequired => self.transport == StreamableHttp,
+                _ => self.transport == StatelessHttp && conversation::rules_out_handshake(&self.failure),
+            }
+    }
+}
+
+/// The refusal that says most, which is as a rule the handshake's, followed by the others' outcomes.
+fn verdict(mut refusals: Vec<Refusal>) -> Failure {
+    let refused_version = |refusal: &Refusal| refusal.failure.outcome == Outcome::UnsupportedVersion;
+    let is_modern = refusals.iter().any(|refusal| {
+        let supported = refusal.failure.rpc.as_ref().and_then(|error| error.supported.as_ref());
+        refused_version(refusal) && supported.is_some_and(|versions| versions == &[crate::modern::VERSION])
+    });
+    refusals.sort_by_key(|refusal| match (refusal.transport, refusal.failure.outcome) {
+        (StatelessHttp, _) if is_modern => 0,
+        (Sse, Outcome::AuthRequired) => 1,
+        (StreamableHttp, _) => 2,
+        (Sse, _) => 3,
+        _ => 4,
+    });
+    let mut failure = refusals.remove(0).failure;
+    // A web site takes no POST.
+    if failure.http_status == Some(405) {
+        failure.outcome = Outcome::NotMcp;
+    }
+    for other in refusals {
+        failure.detail += &format!("; {}: {}", other.transport, other.failure.outcome);
+    }
+    failure
+}
