@@ -13,13 +13,17 @@
 //! # Ok::<(), tooltrail_definitions::Error>(())
 //! ```
 
+mod diff;
+mod digest;
 mod id;
 pub mod json;
 mod label;
+mod rules;
 mod tool;
 mod toolset;
 mod visible;
 
+pub use diff::{Content, Diff, Edit, Path, Status, ToolDiff};
 pub use id::{Id, InvalidId, ToolId, ToolsetId};
 pub use label::{Label, Labels};
 pub use tool::Tool;

@@ -2,13 +2,17 @@
 
 use std::{borrow::Cow, sync::LazyLock};
 
-use regex::{Captures, Regex};
+use regex::{Match, Regex};
 
-static UNSEEN: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"[\p{Cc}\p{Cf}\p{Zl}\p{Zp}\p{Default_Ignorable_Code_Point}]").expect("the pattern is valid")
+/// Matches a whole emoji, so as to pass over its joiners and selectors, or else one character that cannot be seen.
+static EMOJI_OR_UNSEEN: LazyLock<Regex> = LazyLock::new(|| {
+    let picture = r"\p{Extended_Pictographic}[\x{FE0F}\p{Emoji_Modifier}]?";
+    let unseen = r"[\p{Cc}\p{Cf}\p{Zl}\p{Zp}\p{Default_Ignorable_Code_Point}]";
+    Regex::new(&format!(r"{picture}(?:\x{{200D}}{picture})*|[0-9#*]\x{{FE0F}}\x{{20E3}}|({unseen})"))
+        .expect("the pattern is valid")
 });
 
-/// Spells out control and invisible characters as `<U+200B>`, but for line feeds and tabs.
+/// Spells out control and invisible characters as `<U+200B>`, but for line feeds, tabs and the parts of an emoji.
 pub fn visible(text: &str) -> Cow<'_, str> {
     spell_out(text, &['\n', '\t'])
 }
@@ -18,12 +22,19 @@ pub fn visible_line(text: &str) -> Cow<'_, str> {
     spell_out(text, &[])
 }
 
+/// Each control or invisible character that is not among the `kept`.
+pub(crate) fn unseen<'a>(text: &'a str, kept: &'a [char]) -> impl Iterator<Item = Match<'a>> {
+    let plain = text.chars().all(|character| matches!(character, ' '..='~') || kept.contains(&character));
+    let found = (!plain).then(|| EMOJI_OR_UNSEEN.captures_iter(text));
+    found.into_iter().flatten().filter_map(|found| found.get(1)).filter(move |found| !found.as_str().starts_with(kept))
+}
+
 fn spell_out<'a>(text: &'a str, kept: &[char]) -> Cow<'a, str> {
-    if text.chars().all(|character| matches!(character, ' '..='~') || kept.contains(&character)) {
-        return Cow::Borrowed(text);
+    let (mut out, mut copied) = (String::new(), 0);
+    for found in unseen(text, kept) {
+        out.push_str(&text[copied..found.start()]);
+        out.extend(found.as_str().chars().map(|character| format!("<U+{:04X}>", u32::from(character))));
+        copied = found.end();
     }
-    UNSEEN.replace_all(text, |found: &Captures<'_>| match found[0].chars().next() {
-        Some(character) if !kept.contains(&character) => format!("<U+{:04X}>", u32::from(character)),
-        _ => found[0].to_owned(),
-    })
+    if copied == 0 { Cow::Borrowed(text) } else { Cow::Owned(out + &text[copied..]) }
 }

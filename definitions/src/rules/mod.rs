@@ -1,0 +1,9 @@
+//! The rules behind the labels that two readings decide alone.
+
+pub(crate) mod numbers;
+pub(crate) mod prose;
+pub(crate) mod schema;
+
+fn pattern(source: &str) -> regex::Regex {
+    regex::Regex::new(source).expect("the pattern is valid")
+}
