@@ -2,6 +2,7 @@
 
 use std::{
     fmt::Display,
+    fs,
     io::{IsTerminal, Write},
     path::PathBuf,
     process::ExitCode,
@@ -10,8 +11,10 @@ use std::{
 use anyhow::{Context as _, Result};
 use etcetera::BaseStrategy;
 use indicatif::{MultiProgress, ProgressDrawTarget};
+use jiff::{SignedDuration, Timestamp};
 use serde::Serialize;
 use tokio_util::sync::CancellationToken;
+use tooltrail_store::Store;
 
 /// Options that every command takes.
 #[derive(Debug, clap::Args)]
@@ -41,6 +44,8 @@ pub struct Context {
     pub stop: CancellationToken,
     /// Progress bars, which log lines keep clear of.
     pub bars: MultiProgress,
+    /// How far the demo has turned the clock back.
+    pub clock_behind: SignedDuration,
 }
 
 impl Context {
@@ -56,7 +61,31 @@ impl Context {
         if global.quiet || !std::io::stderr().is_terminal() {
             bars.set_draw_target(ProgressDrawTarget::hidden());
         }
-        Ok(Self { data, json: global.json, quiet: global.quiet, stop: CancellationToken::new(), bars })
+        Ok(Self {
+            data,
+            json: global.json,
+            quiet: global.quiet,
+            stop: CancellationToken::new(),
+            bars,
+            clock_behind: SignedDuration::ZERO,
+        })
+    }
+
+    /// The time to put on whatever is stored.
+    pub fn now(&self) -> Timestamp {
+        Timestamp::now() - self.clock_behind
+    }
+
+    pub fn store_path(&self) -> PathBuf {
+        self.data.join("store.sqlite")
+    }
+
+    /// Opens the store, making it if there is none.
+    pub fn store(&self) -> Result<Store> {
+        fs::create_dir_all(&self.data).with_context(|| {
+            format!("cannot make the data folder {}; choose another with --data", self.data.display())
+        })?;
+        Ok(Store::open(&self.store_path())?)
     }
 
     /// The folder that holds the dated snapshots.

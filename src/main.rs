@@ -5,6 +5,7 @@ mod commands;
 mod context;
 mod import;
 mod logging;
+mod times;
 
 use std::{io, process::ExitCode};
 
@@ -34,7 +35,10 @@ fn execute(cli: cli::Cli) -> anyhow::Result<context::Ending> {
     let ending = runtime.block_on(cli.command.run(&context));
     // A name lookup or a read of stdin may never return.
     runtime.shutdown_background();
-    ending
+    ending.map_err(|error| {
+        let in_store = error.chain().any(|cause| cause.is::<tooltrail_store::Error>());
+        if in_store { error.context(context.store_path().display().to_string()) } else { error }
+    })
 }
 
 fn is_closed_pipe(cause: &(dyn std::error::Error + 'static)) -> bool {

@@ -45,6 +45,12 @@ impl Tool {
         &self.definition
     }
 
+    /// A top-level member such as `name`, if it is a string.
+    pub fn text(&self, key: &str) -> Option<String> {
+        let (_, value) = json::members(&self.definition).find(|(name, _)| *name == key)?;
+        Some(Value::parse(value).ok()?.as_text()?.decoded().into_owned())
+    }
+
     /// The definition as a tree. This fails only if [`stored`](Self::stored) was given something else.
     pub fn value(&self) -> Result<Value<'_>, json::Error> {
         Value::parse(&self.definition)

@@ -47,6 +47,13 @@ columns! {
     }
 }
 
+impl Attempt {
+    /// A complete reading of which nothing more is known.
+    pub fn ok() -> Self {
+        Self { outcome: OK.to_owned(), ..Self::default() }
+    }
+}
+
 columns! {
     /// One row for each target, or package version, tried in a run. Retries, other launches and a confirming second
     /// reading belong to the one row.

@@ -52,7 +52,7 @@ pub type RecordError = Box<dyn std::error::Error + Send + Sync>;
 /// A consistent view of every table.
 ///
 /// A row's day is its `observed_on`, `changed_on` or `first_seen_on`. `field_changes` go with their change and
-/// `toolset_tools` with their reading. The other tables are [`UNDATED`].
+/// `toolset_tools` with their reading. A listing that has ended goes by `listed_until`. Other rows are [`UNDATED`].
 pub trait Record {
     /// The days on which `table` has rows, in order.
     fn days(&self, table: &Table) -> Result<Vec<(Date, Tally)>, RecordError>;

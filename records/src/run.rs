@@ -62,9 +62,9 @@ columns! {
 }
 
 impl Run {
-    /// A run that begins now.
-    pub fn start(job: Job, options: String) -> Self {
-        let started_at = crate::to_microsecond(Timestamp::now());
+    /// A run that begins `now`.
+    pub fn start(job: Job, options: String, now: Timestamp) -> Self {
+        let started_at = crate::to_microsecond(now);
         Self {
             run_id: Id::of_parts([job.into(), options.as_str(), &started_at.to_string()]),
             job,

@@ -50,7 +50,12 @@ impl Target {
                 (Kind::Npm, address.to_owned(), scope.map(|(scope, _)| format!("npm:{scope}")))
             }
             (Some(("pypi", _)), _) => (Kind::Pypi, address.to_owned(), None),
-            (_, Ok(url)) if url.has_host() => (Kind::Remote, without_credentials(&url).into(), operator_of(&url)),
+            (_, Ok(url)) if url.has_host() => {
+                let bare = without_credentials(&url);
+                // Spellings of one URL are one server to read, but an import's names are its author's.
+                let as_given = source != OWN_SOURCE && bare == url;
+                (Kind::Remote, if as_given { address.to_owned() } else { bare.into() }, operator_of(&url))
+            }
             _ => (Kind::Remote, address.to_owned(), None),
         };
         Self {

@@ -1,13 +1,56 @@
 //! `tooltrail import`.
 
-use anyhow::{Result, bail};
+use std::{fs::File, io, path::Path};
 
-use crate::context::{Context, Ending};
+use anyhow::{Context as _, Result, bail};
+use tooltrail_records::OWN_SOURCE;
+use tooltrail_store::Added;
 
-/// Not available yet
+use crate::{
+    context::{Context, Ending},
+    import::lines,
+};
+
+/// Add readings from JSON Lines, a HISTOR dataset or a snapshot
+///
+/// A line is {"server", "observed_at", "tools", "instructions"?}; the file may be gzipped, and its lines may come in
+/// any order. An import is all or nothing, and importing twice adds nothing.
 #[derive(Debug, clap::Args)]
-pub struct Args {}
+#[command(after_help = "Examples:
+  tooltrail import history.jsonl.gz --source archive
+  tooltrail import histor-2026-10-20/
+  tooltrail import backup/snapshots/2026-10-20")]
+pub struct Args {
+    /// A file of JSON Lines (- for stdin), a HISTOR folder, or a snapshot's folder or URL
+    path: String,
 
-pub async fn run(_context: &Context, _args: Args) -> Result<Ending> {
-    bail!("`import` is not available yet")
+    /// Who made the readings; sources are never compared or added up [default: import, or histor]
+    #[arg(long, value_name = "LABEL", value_parser = source_label)]
+    source: Option<String>,
+}
+
+fn source_label(label: &str) -> Result<String> {
+    match label.trim() {
+        "" => bail!("a source needs a name"),
+        label if label.eq_ignore_ascii_case(OWN_SOURCE) => bail!("`{OWN_SOURCE}` is kept for its own readings"),
+        label => Ok(label.to_owned()),
+    }
+}
+
+pub async fn run(context: &Context, args: Args) -> Result<Ending> {
+    let added = import(context, &args).await.with_context(|| format!("nothing was imported from {}", args.path))?;
+    context.report(&added)?;
+    Ok(Ending::Done)
+}
+
+async fn import(context: &Context, Args { path, source }: &Args) -> Result<Added> {
+    let lines_source = source.as_deref().unwrap_or("import");
+    if path == "-" {
+        lines::import(&mut context.store()?, io::stdin(), lines_source)
+    } else if Path::new(path).is_dir() {
+        bail!("this folder is neither a snapshot nor a HISTOR dataset; each has a manifest.json")
+    } else {
+        let file = File::open(path)?;
+        lines::import(&mut context.store()?, file, lines_source)
+    }
 }

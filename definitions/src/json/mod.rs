@@ -13,6 +13,7 @@ mod text;
 use std::fmt;
 
 pub use number::Number;
+pub use parse::members;
 pub use text::Text;
 
 /// The deepest nesting of arrays and objects that is read.

@@ -11,6 +11,42 @@ pub(super) fn document(text: &str) -> Result<Value<'_>, Error> {
     }
 }
 
+/// The members of an object in canonical form, each as its escaped key and its value's text. Values are skipped
+/// rather than read, which is several times faster. Text that is no such object gives nothing of use.
+pub fn members(canonical: &str) -> impl Iterator<Item = (&str, &str)> {
+    let mut rest = canonical.strip_prefix('{').unwrap_or_default();
+    std::iter::from_fn(move || {
+        let (key, after) = rest.split_at_checked(canonical_length(rest))?;
+        let value = after.strip_prefix(':')?;
+        let (value, after) = value.split_at_checked(canonical_length(value))?;
+        rest = after.strip_prefix(',').unwrap_or_default();
+        Some((key.strip_prefix('"')?.strip_suffix('"')?, value))
+    })
+}
+
+/// The length of the key or value at the start of canonical text.
+fn canonical_length(text: &str) -> usize {
+    let (bytes, mut offset, mut depth) = (text.as_bytes(), 0, 0_usize);
+    while let Some(byte) = bytes.get(offset) {
+        match byte {
+            b',' | b':' | b'}' | b']' if depth == 0 => break,
+            b'{' | b'[' => depth += 1,
+            b'}' | b']' => depth -= 1,
+            b'"' => loop {
+                offset += 1;
+                offset += plain_length(bytes.get(offset..).unwrap_or_default());
+                if bytes.get(offset) != Some(&b'\\') {
+                    break;
+                }
+                offset += 1;
+            },
+            _ => {}
+        }
+        offset += 1;
+    }
+    offset
+}
+
 struct Parser<'a> {
     text: &'a str,
     offset: usize,

@@ -1,0 +1,99 @@
+//! One transaction of writes.
+
+use std::{collections::HashMap, fmt};
+
+use rusqlite::Transaction;
+use serde::Serialize;
+use tooltrail_records::{Attempt, RunId, TargetId};
+
+use crate::{Result, observations::Interner, packs::Packer, tallies::Tallies, targets::Head};
+
+/// Writes that are kept together or not at all. Dropping it undoes them.
+pub struct Batch<'a> {
+    pub(crate) db: Transaction<'a>,
+    pub(crate) tallies: Tallies,
+    pub(crate) packer: Packer,
+    /// The targets that this batch has observations of.
+    pub(crate) heads: HashMap<TargetId, Head>,
+    pub(crate) attempts: Interner<Attempt>,
+    pub(crate) runs: Interner<RunId>,
+    /// The keys of reported changes that wait for labels.
+    pub(crate) unlabelled: Vec<Vec<u8>>,
+    pub(crate) added: Added,
+}
+
+/// What a batch added.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize)]
+pub struct Added {
+    /// New observations.
+    pub observations: u64,
+    /// Observations that the store already had.
+    pub already_known: u64,
+    /// New targets.
+    pub targets: u64,
+    /// New distinct readings.
+    pub toolsets: u64,
+    /// New distinct definitions.
+    pub tools: u64,
+    /// Changes that were derived.
+    pub changes: u64,
+    /// Changes that late data has replaced.
+    pub changes_withdrawn: u64,
+    /// New changes that a dataset itself reports.
+    pub reported_changes: u64,
+}
+
+impl<'a> Batch<'a> {
+    pub(crate) fn new(db: Transaction<'a>) -> Result<Self> {
+        Ok(Self {
+            packer: Packer::new(&db)?,
+            db,
+            tallies: Tallies::default(),
+            heads: HashMap::new(),
+            attempts: Interner::default(),
+            runs: Interner::default(),
+            unlabelled: Vec::new(),
+            added: Added::default(),
+        })
+    }
+
+    /// Derives the changes that the new observations imply, and keeps everything.
+    pub fn commit(mut self) -> Result<Added> {
+        self.packer.finish(&self.db)?;
+        self.derive()?;
+        self.heads.values().try_for_each(|head| head.save(&self.db))?;
+        self.tallies.save(&self.db)?;
+        self.db.commit()?;
+        Ok(self.added)
+    }
+}
+
+impl std::ops::AddAssign for Added {
+    fn add_assign(&mut self, other: Self) {
+        self.observations += other.observations;
+        self.already_known += other.already_known;
+        self.targets += other.targets;
+        self.toolsets += other.toolsets;
+        self.tools += other.tools;
+        self.changes += other.changes;
+        self.changes_withdrawn += other.changes_withdrawn;
+        self.reported_changes += other.reported_changes;
+    }
+}
+
+impl fmt::Display for Added {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { observations, targets, toolsets, tools, changes, .. } = self;
+        write!(formatter, "New observations: {observations}; servers: {targets}; tool lists: {toolsets}; ")?;
+        write!(formatter, "definitions: {tools}; changes: {changes}.")?;
+        let seldom = [
+            ("Observations already known", self.already_known),
+            ("Changes replaced by late data", self.changes_withdrawn),
+            ("Changes that the dataset itself reports", self.reported_changes),
+        ];
+        seldom
+            .iter()
+            .filter(|(_, count)| *count > 0)
+            .try_for_each(|(what, count)| write!(formatter, "\n{what}: {count}."))
+    }
+}

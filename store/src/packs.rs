@@ -1,0 +1,203 @@
+//! Definitions, compressed in packs: a server's tools resemble each other, and one alone hardly compresses.
+
+use std::{
+    collections::{BTreeSet, HashMap},
+    mem,
+    ops::RangeInclusive,
+};
+
+use jiff::civil::Date;
+use rayon::prelude::*;
+use rusqlite::Connection;
+use tooltrail_definitions::{Id, Tool, ToolId};
+use tooltrail_records::{RecordError, Tally, ToolRow};
+
+use crate::{
+    Batch, Error, Result,
+    codec::{self, Statements},
+    tallies,
+};
+
+/// A pack is closed at this size. Larger packs compress better, and make each diff decompress more that it ignores.
+const PACK_BYTES: usize = 32 << 10;
+/// This much is compressed or decompressed at a time, on all cores.
+const PARALLEL_BYTES: usize = 4 << 20;
+/// More than a pack can have, since a line takes at least two bytes.
+const LINES: i64 = 1 << 16;
+
+/// Where a definition is: its pack times [`LINES`], plus its line.
+pub(crate) type Place = i64;
+
+#[derive(Default)]
+struct Pack {
+    ids: Vec<u8>,
+    body: String,
+}
+
+/// The packs that a batch has not written yet.
+pub(crate) struct Packer {
+    first: i64,
+    closed: Vec<Pack>,
+    open: Pack,
+}
+
+impl Packer {
+    pub(crate) fn new(db: &Connection) -> Result<Self> {
+        let (first,) = db.one("SELECT coalesce(max(pack), 0) + 1 FROM packs", [])?.unwrap_or((1,));
+        Ok(Self { first, closed: Vec::new(), open: Pack::default() })
+    }
+
+    fn push(&mut self, db: &Connection, tool: &Tool) -> Result<Place> {
+        let place = (self.first + self.closed.len() as i64) * LINES + self.open.ids.as_chunks::<32>().0.len() as i64;
+        self.open.ids.extend(tool.id().0);
+        self.open.body.extend([tool.definition(), "\n"]);
+        if self.open.body.len() >= PACK_BYTES {
+            self.closed.push(mem::take(&mut self.open));
+            if self.closed.iter().map(|pack| pack.body.len()).sum::<usize>() >= PARALLEL_BYTES {
+                self.finish(db)?;
+            }
+        }
+        Ok(place)
+    }
+
+    /// The ids of the definitions at `places`, written or not, in ascending order. Nothing is decompressed.
+    pub(crate) fn ids(&self, db: &Connection, places: &[Place]) -> Result<Vec<ToolId>> {
+        let mut ids = Vec::with_capacity(places.len());
+        for places in places.chunk_by(in_one_pack) {
+            let pack = places[0] / LINES;
+            let (all,) = match usize::try_from(pack - self.first) {
+                Ok(unwritten) => (self.closed.get(unwritten).unwrap_or(&self.open).ids.clone(),),
+                Err(_) => db.one("SELECT ids FROM packs WHERE pack = ?", [pack])?.ok_or_else(missing)?,
+            };
+            for place in places {
+                ids.push(Id(*all.as_chunks().0.get((place % LINES) as usize).ok_or_else(missing)?));
+            }
+        }
+        ids.sort_unstable();
+        Ok(ids)
+    }
+
+    pub(crate) fn finish(&mut self, db: &Connection) -> Result<()> {
+        let mut packs = mem::take(&mut self.closed);
+        packs.extend(Some(mem::take(&mut self.open)).filter(|pack| !pack.ids.is_empty()));
+        let bodies: Vec<_> = packs.par_iter().map(|pack| codec::compress(pack.body.as_bytes())).collect();
+        for (pack, body) in packs.iter().zip(bodies) {
+            db.run("INSERT INTO packs VALUES (?, ?, ?)", (self.first, &pack.ids, body?))?;
+            self.first += 1;
+        }
+        Ok(())
+    }
+}
+
+fn tally(id: ToolId, day: Date, bytes: i64) -> Tally {
+    tallies::of_content(id, day, 1, bytes)
+}
+
+impl Batch<'_> {
+    /// Adds a definition that a reading had on `seen_on`, ahead of [`add_toolset_of`](Self::add_toolset_of).
+    pub fn add_tool(&mut self, tool: &Tool, seen_on: Date) -> Result<()> {
+        self.keep_tool(tool, seen_on).map(drop)
+    }
+
+    /// Gives the definition's place and size.
+    pub(crate) fn keep_tool(&mut self, tool: &Tool, seen_on: Date) -> Result<(Place, i64)> {
+        if let Some(known) = self.see_tool(tool.id(), seen_on)? {
+            return Ok(known);
+        }
+        let (place, bytes) = (self.packer.push(&self.db, tool)?, tool.definition().len() as i64);
+        self.db
+            .run("INSERT INTO tools VALUES (?, ?, ?, ?)", (tool.id().0, place, bytes, codec::day_number(seen_on)))?;
+        self.tallies.add::<ToolRow>(seen_on, tally(tool.id(), seen_on, bytes));
+        self.added.tools += 1;
+        Ok((place, bytes))
+    }
+
+    /// Gives a known definition's place and size, and dates it back if `seen_on` is earlier than it was known.
+    pub(crate) fn see_tool(&mut self, id: ToolId, seen_on: Date) -> Result<Option<(Place, i64)>> {
+        let Some((place, bytes, day)) = self.db.one("SELECT place, bytes, day FROM tools WHERE tool_id = ?", [id.0])?
+        else {
+            return Ok(None);
+        };
+        let day = codec::day(day)?;
+        if seen_on < day {
+            self.db.run("UPDATE tools SET day = ? WHERE tool_id = ?", (codec::day_number(seen_on), id.0))?;
+            self.tallies.add::<ToolRow>(day, -tally(id, day, bytes));
+            self.tallies.add::<ToolRow>(seen_on, tally(id, seen_on, bytes));
+        }
+        Ok(Some((place, bytes)))
+    }
+}
+
+fn in_one_pack(first: &Place, second: &Place) -> bool {
+    first / LINES == second / LINES
+}
+
+fn missing() -> Error {
+    Error::damaged("a definition is missing")
+}
+
+/// The definitions at `places`.
+pub(crate) fn load(db: &Connection, places: impl IntoIterator<Item = Place>) -> Result<HashMap<Place, Tool>> {
+    let places: Vec<Place> = places.into_iter().collect::<BTreeSet<_>>().into_iter().collect();
+    let by_pack: Vec<_> = places.chunk_by(in_one_pack).collect();
+    let mut tools = HashMap::with_capacity(places.len());
+    for group in by_pack.chunks(PARALLEL_BYTES / PACK_BYTES) {
+        let read = |places: &&[Place]| db.one("SELECT ids, body FROM packs WHERE pack = ?", [places[0] / LINES]);
+        let stored = group.iter().map(|places| read(places)?.ok_or_else(missing)).collect::<Result<Vec<_>>>()?;
+        let unpacked: Vec<_> = group.par_iter().zip(stored).map(|(places, pack)| unpack(places, pack)).collect();
+        for some in unpacked {
+            tools.extend(some?);
+        }
+    }
+    Ok(tools)
+}
+
+fn unpack(places: &[Place], (ids, body): (Vec<u8>, Vec<u8>)) -> Result<Vec<(Place, Tool)>> {
+    let body = String::from_utf8(codec::decompress(&body)?).map_err(Error::damaged)?;
+    let lines: Vec<_> = ids.as_chunks().0.iter().zip(body.split('\n')).collect();
+    let tool = |place: &Place| {
+        let (id, definition) = *lines.get((place % LINES) as usize).ok_or_else(missing)?;
+        Ok((*place, Tool::stored(Id(*id), definition.into())))
+    };
+    places.iter().map(tool).collect()
+}
+
+/// Hands over the definitions first seen on `days`, in the order in which they arrived.
+pub(crate) fn read(
+    db: &Connection,
+    days: &RangeInclusive<Date>,
+    mut each: impl FnMut(&ToolRow) -> Result<(), RecordError>,
+) -> Result<(), RecordError> {
+    let sql = "SELECT place, bytes, day FROM tools WHERE day BETWEEN ? AND ?";
+    let mut wanted = db.all(sql, codec::day_bounds(days), |(place, bytes, day): (Place, u32, i64)| {
+        Ok((place, bytes as usize, codec::day(day)?))
+    })?;
+    wanted.sort_unstable();
+    for group in by_size(&wanted, PARALLEL_BYTES, |(_, bytes, _)| *bytes) {
+        let tools = load(db, group.iter().map(|(place, ..)| *place))?;
+        let row = |(place, _, day): &(Place, usize, Date)| {
+            let tool = &tools[place];
+            ToolRow {
+                tool_id: tool.id(),
+                name: tool.text("name"),
+                description: tool.text("description"),
+                definition: tool.definition().to_owned(),
+                first_seen_on: *day,
+            }
+        };
+        group.par_iter().map(row).collect::<Vec<_>>().iter().try_for_each(&mut each)?;
+    }
+    Ok(())
+}
+
+/// Cuts `items` into runs that each end with the item that takes them to `limit`.
+pub(crate) fn by_size<T>(mut items: &[T], limit: usize, size: impl Fn(&T) -> usize) -> impl Iterator<Item = &[T]> {
+    std::iter::from_fn(move || {
+        let mut total = 0;
+        let full = items.iter().position(|item| {
+            total += size(item);
+            total >= limit
+        });
+        items.split_off(..full.map_or(items.len(), |last| last + 1)).filter(|group| !group.is_empty())
+    })
+}
