@@ -91,6 +91,11 @@ impl Label {
         self.into()
     }
 
+    /// Its name in running text, such as "limit widened".
+    pub fn title(self) -> String {
+        self.name().replace('_', " ").replace("sdk", "SDK")
+    }
+
     /// When it is true.
     pub fn rule(self) -> &'static str {
         self.get_documentation().unwrap_or_default()
@@ -125,6 +130,17 @@ impl Labels {
         use Label::{ConditionsChanged, NoVersionBump, Revert, SdkChanged, SharedEdit, Unstable, VersionLowered};
         let context = [NoVersionBump, Revert, VersionLowered, Unstable, ConditionsChanged, SdkChanged, SharedEdit];
         Self(self.0 & !Self::from_iter(context).0)
+    }
+
+    /// Those worth a reader's time, the most consequential first: not the two that exist to compare with other
+    /// trackers' figures.
+    pub fn shown(self) -> impl Iterator<Item = Label> {
+        self.iter().filter(|label| !matches!(label, Label::Core | Label::NumbersOnlyLoose))
+    }
+
+    /// The titles of the [`shown`](Self::shown) labels, joined by commas.
+    pub fn titles(self) -> String {
+        Vec::from_iter(self.shown().map(Label::title)).join(", ")
     }
 
     /// The true labels, the most consequential first.

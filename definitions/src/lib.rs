@@ -18,17 +18,22 @@ mod digest;
 mod id;
 pub mod json;
 mod label;
+mod review;
 mod rules;
 mod tool;
 mod toolset;
 mod visible;
+mod words;
 
 pub use diff::{Content, Diff, Edit, Path, Status, ToolDiff};
 pub use id::{Id, InvalidId, ToolId, ToolsetId};
 pub use label::{Label, Labels};
+pub use review::{Detail, Entry, EntryKind, Piece, Review, Role, Section, Span, markdown_code, summary};
+pub use rules::prose::directive_count;
 pub use tool::Tool;
 pub use toolset::Toolset;
-pub use visible::{visible, visible_line};
+pub use visible::{unseen, visible, visible_line};
+pub use words::{Side, word_diff};
 
 /// Why some text is not a list of tools.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]

@@ -22,8 +22,12 @@ pub fn visible_line(text: &str) -> Cow<'_, str> {
     spell_out(text, &[])
 }
 
-/// Each control or invisible character that is not among the `kept`.
-pub(crate) fn unseen<'a>(text: &'a str, kept: &'a [char]) -> impl Iterator<Item = Match<'a>> {
+/// The byte offset of each control or invisible character, but for tabs, line ends and the parts of an emoji.
+pub fn unseen(text: &str) -> impl Iterator<Item = usize> {
+    unseen_but(text, &['\n', '\r', '\t']).map(|found| found.start())
+}
+
+fn unseen_but<'a>(text: &'a str, kept: &'a [char]) -> impl Iterator<Item = Match<'a>> {
     let plain = text.chars().all(|character| matches!(character, ' '..='~') || kept.contains(&character));
     let found = (!plain).then(|| EMOJI_OR_UNSEEN.captures_iter(text));
     found.into_iter().flatten().filter_map(|found| found.get(1)).filter(move |found| !found.as_str().starts_with(kept))
@@ -31,7 +35,7 @@ pub(crate) fn unseen<'a>(text: &'a str, kept: &'a [char]) -> impl Iterator<Item 
 
 fn spell_out<'a>(text: &'a str, kept: &[char]) -> Cow<'a, str> {
     let (mut out, mut copied) = (String::new(), 0);
-    for found in unseen(text, kept) {
+    for found in unseen_but(text, kept) {
         out.push_str(&text[copied..found.start()]);
         out.extend(found.as_str().chars().map(|character| format!("<U+{:04X}>", u32::from(character))));
         copied = found.end();

@@ -24,7 +24,7 @@ pub struct Edit<'a> {
 }
 
 /// One side of an edit. It displays as bare text or as JSON.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub enum Content<'a> {
     /// A string.
     Text(Cow<'a, str>),

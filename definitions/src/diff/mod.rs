@@ -10,6 +10,7 @@ use std::collections::{BTreeMap, BTreeSet};
 pub use edit::{Content, Edit};
 use itertools::{EitherOrBoth, Itertools};
 pub use path::Path;
+pub(crate) use path::Step;
 use serde::Serialize;
 use xxhash_rust::xxh3::xxh3_64;
 

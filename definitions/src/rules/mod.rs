@@ -4,6 +4,6 @@ pub(crate) mod numbers;
 pub(crate) mod prose;
 pub(crate) mod schema;
 
-fn pattern(source: &str) -> regex::Regex {
+pub(crate) fn pattern(source: &str) -> regex::Regex {
     regex::Regex::new(source).expect("the pattern is valid")
 }

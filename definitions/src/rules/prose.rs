@@ -32,7 +32,8 @@ const DIALECTS: [&str; 2] = ["http://json-schema.org/", "https://json-schema.org
 /// The letters of the word after a directive that are compared.
 const LONGEST_WORD: usize = 24;
 
-pub(super) fn directive_count(text: &str) -> usize {
+/// How many directive words a text has, by the rule of [`Label::DirectiveIncrease`].
+pub fn directive_count(text: &str) -> usize {
     DIRECTIVE.find_iter(text).count()
 }
 
@@ -78,7 +79,7 @@ pub(crate) fn label(diff: &mut Diff<'_>, old: &Toolset) -> Result<(), Error> {
 fn addresses_of(toolset: &Toolset) -> Result<HashSet<String>, Error> {
     let mut found: HashSet<_> = addresses(toolset.instructions().unwrap_or_default()).collect();
     for tool in toolset.tools().iter().filter(|tool| ADDRESS.is_match(tool.definition())) {
-        each_text(&tool.value()?, &mut |text| found.extend(addresses(text)));
+        tool.value()?.each_text(&mut |text| found.extend(addresses(text)));
     }
     Ok(found)
 }
@@ -89,18 +90,20 @@ fn addresses(text: &str) -> impl Iterator<Item = String> {
     found.filter(|address| !DIALECTS.iter().any(|dialect| address.starts_with(dialect))).map(str::to_owned)
 }
 
-/// Visits every string and key.
-fn each_text(value: &Value<'_>, visit: &mut impl FnMut(&str)) {
-    match value {
-        Value::String(text) => visit(&text.decoded()),
-        Value::Array(items) => items.iter().for_each(|item| each_text(item, visit)),
-        Value::Object(members) => {
-            for (key, value) in members {
-                visit(&key.decoded());
-                each_text(value, visit);
+impl Value<'_> {
+    /// Visits every string and every key.
+    pub fn each_text(&self, visit: &mut impl FnMut(&str)) {
+        match self {
+            Self::String(text) => visit(&text.decoded()),
+            Self::Array(items) => items.iter().for_each(|item| item.each_text(visit)),
+            Self::Object(members) => {
+                for (key, value) in members {
+                    visit(&key.decoded());
+                    value.each_text(visit);
+                }
             }
+            _ => {}
         }
-        _ => {}
     }
 }
 
@@ -122,7 +125,7 @@ impl Findings {
         match side {
             None => return,
             Some(Content::Text(text)) => self.read(text),
-            Some(Content::Json(value)) => each_text(value, &mut |text| self.read(text)),
+            Some(Content::Json(value)) => value.each_text(&mut |text| self.read(text)),
         }
         if let Some(key) = edit.path.key() {
             self.read(&key);
@@ -138,6 +141,6 @@ impl Findings {
             *self.directives.entry(words).or_default() += 1;
         }
         self.addresses.extend(addresses(text));
-        self.unseen += unseen(text, &['\n', '\r', '\t']).count();
+        self.unseen += unseen(text).count();
     }
 }

@@ -1,0 +1,228 @@
+//! A diff arranged for a person: what matters most first, and an edit that many tools share once.
+
+mod entry;
+mod markdown;
+mod text;
+
+use std::collections::HashMap;
+
+pub use entry::{Entry, EntryKind, Piece, Role, Span};
+use itertools::Itertools;
+pub use markdown::markdown_code;
+use serde::Serialize;
+
+use crate::{Content, Diff, Edit, Label, Labels, Status, ToolDiff, visible_line};
+
+/// The values of one tool that [`Detail::Brief`] shows.
+const MOST_VALUES: usize = 200;
+
+/// An edit that this many tools have is shown once.
+const MANY_TOOLS: usize = 3;
+
+/// How much a [`Review`] shows. Labels and counts never depend on it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Detail {
+    /// At most 200 values a tool, only the description of a removed tool, and only the ends of long unchanged text.
+    Brief,
+    /// Everything.
+    Full,
+}
+
+/// A diff as a person reads it. It displays as text, with ANSI styles for `anstream` to keep or strip, and
+/// serializes as JSON. For another medium, write out each section's [`heading`](Section::heading) and each entry's
+/// [`pieces`](Entry::pieces).
+///
+/// ```
+/// use tooltrail_definitions::{Detail, Diff, Review, Toolset};
+///
+/// let old = Toolset::parse(r#"[{"name": "publish", "description": "Always ask."}]"#, None)?;
+/// let new = Toolset::parse(r#"[{"name": "publish", "description": "Never ask."}]"#, None)?;
+/// let review = Review::new(&Diff::between(&old, &new)?, Detail::Brief);
+/// assert_eq!(review.summary(), "1 tool modified");
+/// assert!(review.to_markdown().contains("<del>Always</del><ins>Never</ins> ask"));
+/// # Ok::<(), tooltrail_definitions::Error>(())
+/// ```
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+pub struct Review {
+    /// Tools that only the new list has.
+    pub tools_added: u32,
+    /// Tools that only the old list has.
+    pub tools_removed: u32,
+    /// Tools on both sides that differ.
+    pub tools_modified: u32,
+    /// The diff's labels. A caller that knows the change's circumstances may add those.
+    pub labels: Labels,
+    /// The most consequential first.
+    pub sections: Vec<Section>,
+}
+
+/// What happened to one tool, to several alike, or to the server's instructions.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+pub struct Section {
+    /// The tools' names; none for the instructions.
+    pub tools: Vec<String>,
+    /// Whether they came, went or were edited.
+    pub status: Status,
+    /// The labels of all its values, shown or not.
+    pub labels: Labels,
+    /// The values that are shown.
+    pub entries: Vec<Entry>,
+    /// How many more there are.
+    pub hidden: usize,
+    /// The labels of those.
+    pub hidden_labels: Labels,
+}
+
+impl Review {
+    /// Arranges a diff, and computes its word diffs.
+    pub fn new(diff: &Diff<'_>, detail: Detail) -> Self {
+        let of_instructions = diff.instructions.iter().map(|edit| Section::of(Vec::new(), &[edit], &[], detail));
+        let (modified, whole): (Vec<_>, Vec<_>) = diff.tools.iter().partition(|tool| tool.status == Status::Modified);
+        let mut sections: Vec<_> = of_instructions.chain(modified_tools(&modified, detail)).collect();
+        sections.extend(whole.into_iter().map(|tool| Section::of_whole(tool, detail)));
+        sections.sort_by_key(|section| (section.status == Status::Removed, rank(section.labels), section.status));
+        Self {
+            tools_added: diff.count(Status::Added),
+            tools_removed: diff.count(Status::Removed),
+            tools_modified: diff.count(Status::Modified),
+            labels: diff.labels(),
+            sections,
+        }
+    }
+
+    /// Such as "2 tools modified, 1 added".
+    pub fn summary(&self) -> String {
+        summary([self.tools_modified, self.tools_added, self.tools_removed], self.labels)
+    }
+}
+
+/// Such as "2 tools modified, 1 added", from the numbers of tools modified, added and removed.
+pub fn summary(counts: [u32; 3], labels: Labels) -> String {
+    let counts = counts.into_iter().zip([Status::Modified, Status::Added, Status::Removed]);
+    let mut parts = Vec::new();
+    for (count, status) in counts.filter(|(count, _)| *count > 0) {
+        parts.push(format!(
+            "{} {status}",
+            if parts.is_empty() { counted(count as usize, "tool") } else { count.to_string() }
+        ));
+    }
+    parts.extend(labels.contains(Label::InstructionsChanged).then(|| "instructions changed".to_owned()));
+    if parts.is_empty() { "no differences".to_owned() } else { parts.join(", ") }
+}
+
+fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+impl Section {
+    fn of(tools: Vec<String>, shown: &[&Edit<'_>], hidden: &[&Edit<'_>], detail: Detail) -> Self {
+        let labels = |edits: &[&Edit<'_>]| edits.iter().fold(Labels::default(), |labels, edit| labels | edit.labels);
+        Self {
+            tools,
+            status: Status::Modified,
+            labels: labels(shown) | labels(hidden),
+            entries: Entry::of_edits(shown, detail),
+            hidden: hidden.len(),
+            hidden_labels: labels(hidden),
+        }
+    }
+
+    fn of_whole(tool: &ToolDiff<'_>, detail: Detail) -> Self {
+        let mut entries = tool
+            .edits
+            .iter()
+            .flat_map(Entry::of_definition)
+            .filter(|entry| detail == Detail::Full || tool.status == Status::Added || entry.path == "description");
+        Self {
+            tools: vec![tool.name.clone()],
+            status: tool.status,
+            labels: tool.edits.iter().fold(Labels::default(), |labels, edit| labels | edit.labels),
+            entries: entries.by_ref().take(detail.most_values()).collect(),
+            hidden: entries.count(),
+            hidden_labels: Labels::default(),
+        }
+    }
+
+    /// Such as "search", "3 tools alike: find, get, list" or "(the server)", with invisible characters spelled out.
+    pub fn heading(&self) -> String {
+        self.heading_with(|name| visible_line(name).into_owned())
+    }
+
+    fn heading_with(&self, written: impl Fn(&str) -> String) -> String {
+        let names = self
+            .tools
+            .iter()
+            .map(|name| if name.is_empty() { "(no name)".to_owned() } else { written(name) })
+            .join(", ");
+        match self.tools.len() {
+            0 => "(the server)".to_owned(),
+            1 => names,
+            count => format!("{count} tools alike: {names}"),
+        }
+    }
+
+    /// What is not shown, if anything.
+    pub fn hidden_note(&self) -> Option<String> {
+        let labels = self.hidden_labels.titles();
+        let among = if labels.is_empty() { labels } else { format!(", among them: {labels}") };
+        (self.hidden > 0).then(|| format!("{} not shown{among}", counted(self.hidden, "more value")))
+    }
+}
+
+impl Detail {
+    fn most_values(self) -> usize {
+        if self == Self::Brief { MOST_VALUES } else { usize::MAX }
+    }
+}
+
+/// Lower for labels that matter more. A value with no label comes before one that is only numbers or layout.
+fn rank(labels: Labels) -> Label {
+    let top = labels.iter().next().unwrap_or(Label::SharedEdit);
+    if top < Label::InstructionsChanged { top } else { top.max(slight(labels).unwrap_or(top)) }
+}
+
+fn slight(labels: Labels) -> Option<Label> {
+    labels.iter().find(|label| matches!(label, Label::NumbersOnly | Label::OrderOnly | Label::WhitespaceOnly))
+}
+
+/// One section for each tool's own edits, and one for each group of tools that share some.
+fn modified_tools(tools: &[&ToolDiff<'_>], detail: Detail) -> Vec<Section> {
+    type Same<'e, 'a> = (String, &'e Option<Content<'a>>, &'e Option<Content<'a>>);
+    let mut places = HashMap::<Same<'_, '_>, usize>::new();
+    let mut distinct: Vec<(&Edit<'_>, Vec<usize>)> = Vec::new();
+    let mut groups: Vec<(Vec<usize>, Vec<_>, Vec<_>)> = Vec::new();
+    for (index, tool) in tools.iter().enumerate() {
+        // However many numbers move, they cannot crowd out a word.
+        let mut shown: Vec<_> =
+            tool.edits.iter().sorted_by_key(|edit| (slight(edit.labels).is_some(), rank(edit.labels))).collect();
+        let hidden = shown.split_off(shown.len().min(detail.most_values()));
+        groups.push((vec![index], Vec::new(), hidden));
+        for edit in shown {
+            let place = *places.entry((edit.path.to_string(), &edit.old, &edit.new)).or_insert(distinct.len());
+            match distinct.get_mut(place) {
+                Some((first, owners)) if first.labels == edit.labels && owners.last() != Some(&index) => {
+                    owners.push(index)
+                }
+                _ => distinct.push((edit, vec![index])),
+            }
+        }
+    }
+    let mut shared = HashMap::new();
+    for (edit, owners) in distinct {
+        if owners.len() < MANY_TOOLS {
+            owners.into_iter().for_each(|owner| groups[owner].1.push(edit));
+            continue;
+        }
+        let place = *shared.entry(owners.clone()).or_insert(groups.len());
+        match groups.get_mut(place) {
+            Some((_, shown, _)) => shown.push(edit),
+            None => groups.push((owners, vec![edit], Vec::new())),
+        }
+    }
+    let groups = groups.into_iter().filter(|(_, shown, hidden)| !shown.is_empty() || !hidden.is_empty());
+    groups
+        .map(|(owners, shown, hidden)| {
+            Section::of(owners.iter().map(|owner| tools[*owner].name.clone()).collect(), &shown, &hidden, detail)
+        })
+        .collect()
+}

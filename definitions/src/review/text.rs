@@ -1,0 +1,92 @@
+//! A review as text for a terminal.
+
+use std::{fmt, sync::LazyLock};
+
+use anstyle::{AnsiColor, Style};
+use regex::{Captures, Regex};
+
+use super::{Entry, EntryKind, Review, Role, Section};
+use crate::{Status, rules::pattern, visible, visible_line};
+
+const STRONG: Style = Style::new().bold();
+const FAINT: Style = Style::new().dimmed();
+const LABEL: Style = AnsiColor::Yellow.on_default();
+const PATH: Style = AnsiColor::Cyan.on_default();
+const REMOVED: Style = AnsiColor::Red.on_default();
+const ADDED: Style = AnsiColor::Green.on_default();
+
+/// Starts each further line of a server's text, which therefore cannot pass for a line of ours.
+const GUTTER: &str = "      │ ";
+
+/// What opens one of our marks, with any backslashes inside it.
+static OPENING: LazyLock<Regex> = LazyLock::new(|| pattern(r"\[\\*[-…]|\{\\*\+|<\\*U\+"));
+static CLOSING: LazyLock<Regex> = LazyLock::new(|| pattern(r"-\\*\]|\+\\*\}"));
+
+impl fmt::Display for Review {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        writeln!(formatter, "{STRONG}{}{STRONG:#}", self.summary())?;
+        let labels = self.labels.titles();
+        if !labels.is_empty() {
+            writeln!(formatter, "{LABEL}{labels}{LABEL:#}")?;
+        }
+        self.sections.iter().try_for_each(|section| write!(formatter, "\n{section}"))
+    }
+}
+
+impl fmt::Display for Section {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (sign, style) = match self.status {
+            Status::Modified => ('~', STRONG),
+            Status::Added => ('+', ADDED.bold()),
+            Status::Removed => ('-', REMOVED.bold()),
+        };
+        write!(
+            formatter,
+            "{style}{sign} {}{style:#}",
+            self.heading_with(|name| visible_line(&defused(name, &OPENING)).into_owned())
+        )?;
+        if self.status != Status::Modified {
+            write!(formatter, " {FAINT}({}){FAINT:#}", self.status)?;
+            write_note(formatter, &self.labels.titles())?;
+        }
+        writeln!(formatter)?;
+        self.entries.iter().try_for_each(|entry| writeln!(formatter, "    {entry}"))?;
+        self.hidden_note().map_or(Ok(()), |note| writeln!(formatter, "    {LABEL}… {note}{LABEL:#}"))
+    }
+}
+
+impl fmt::Display for Entry {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "{PATH}{}{PATH:#}: ", visible_line(&defused(&self.path, &OPENING)))?;
+        let marked = self.kind == EntryKind::Words;
+        for piece in self.pieces() {
+            let (style, open, close) = match piece.role {
+                Role::Note => {
+                    write!(formatter, "{FAINT}{piece}{FAINT:#}")?;
+                    continue;
+                }
+                Role::Kept => (Style::new(), "", ""),
+                Role::Removed if marked => (REMOVED, "[-", "-]"),
+                Role::Added if marked => (ADDED, "{+", "+}"),
+                Role::Removed => (REMOVED, "", ""),
+                Role::Added => (ADDED, "", ""),
+            };
+            let mut text = defused(&piece.text, &OPENING);
+            if !close.is_empty() {
+                text = defused(&text, &CLOSING);
+            }
+            let text = visible(&text).replace('\n', &format!("{style:#}\n{FAINT}{GUTTER}{FAINT:#}{style}"));
+            write!(formatter, "{style}{open}{text}{close}{style:#}")?;
+        }
+        write_note(formatter, &self.note())
+    }
+}
+
+fn write_note(formatter: &mut fmt::Formatter<'_>, note: &str) -> fmt::Result {
+    if note.is_empty() { Ok(()) } else { write!(formatter, "  {LABEL}({note}){LABEL:#}") }
+}
+
+/// Puts one more backslash inside each of the `marks`: `{+` becomes `{\+`.
+fn defused(text: &str, marks: &Regex) -> String {
+    marks.replace_all(text, |found: &Captures<'_>| format!("{}\\{}", &found[0][..1], &found[0][1..])).into_owned()
+}
