@@ -111,7 +111,8 @@ impl Failure {
         Self::new(Outcome::Timeout, "no reply in time")
     }
 
-    pub(crate) fn too_large() -> Self {
+    /// More than [`MAX_BYTES`] came.
+    pub fn too_large() -> Self {
         Self::new(Outcome::TooLarge, format_args!("more than {} MiB", MAX_BYTES >> 20))
     }
 
@@ -137,7 +138,7 @@ impl From<reqwest::Error> for Failure {
     fn from(error: reqwest::Error) -> Self {
         let error = error.without_url();
         let causes: Vec<_> = std::iter::successors(Some(&error as &dyn Error), |cause| cause_of(*cause)).collect();
-        let outcome = if error.is_timeout() {
+        let outcome = if error.is_timeout() && !error.is_connect() {
             Outcome::Timeout
         } else if error.is_redirect() {
             Outcome::BadRedirect

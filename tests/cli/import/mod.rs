@@ -7,8 +7,10 @@ use serde_json::json;
 
 use crate::support::Tracker;
 
-const FIRST: &str = r#"{"server":"café","observed_at":"2026-09-01T03:00:00Z","tools":[{"name":"a","description":"1"}]}"#;
-const SECOND: &str = r#"{"server":"café","observed_at":"2026-09-02T03:00:00Z","tools":[{"name":"a","description":"2"}]}"#;
+const FIRST: &str =
+    r#"{"server":"café","observed_at":"2026-09-01T03:00:00Z","tools":[{"name":"a","description":"1"}]}"#;
+const SECOND: &str =
+    r#"{"server":"café","observed_at":"2026-09-02T03:00:00Z","tools":[{"name":"a","description":"2"}]}"#;
 
 fn gzip(text: &str) -> Vec<u8> {
     let mut encoder = GzEncoder::new(Vec::new(), Compression::fast());
