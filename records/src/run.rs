@@ -1,9 +1,9 @@
 //! Runs and what they covered.
 
-use std::collections::BTreeMap;
+use std::{cmp::Reverse, collections::BTreeMap, fmt};
 
 use jiff::Timestamp;
-use tooltrail_definitions::Id;
+use tooltrail_definitions::{Id, visible_line};
 
 /// The id of a run's job, options and start.
 pub type RunId = Id<16>;
@@ -75,5 +75,44 @@ impl Run {
             coverage: Coverage::default(),
             gap: None,
         }
+    }
+}
+
+impl Coverage {
+    /// Counts something that was tried.
+    pub fn count(&mut self, outcome: &str) {
+        self.listed += 1;
+        self.attempted += 1;
+        if outcome == crate::OK {
+            self.read += 1;
+        } else {
+            self.failed += 1;
+            *self.failed_by_outcome.entry(outcome.to_owned()).or_default() += 1;
+        }
+    }
+
+    /// Counts things that were not tried.
+    pub fn skip(&mut self, reason: impl ToString, count: u32) {
+        if count > 0 {
+            self.listed += count;
+            self.skipped += count;
+            *self.skipped_by_reason.entry(reason.to_string()).or_default() += count;
+        }
+    }
+}
+
+/// A line each for what failed, what was skipped and the gap, where there is any.
+impl fmt::Display for Run {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Coverage { failed, failed_by_outcome, skipped, skipped_by_reason, .. } = &self.coverage;
+        for (title, total, counts) in [("Failed", failed, failed_by_outcome), ("Skipped", skipped, skipped_by_reason)] {
+            let mut largest_first: Vec<_> = counts.iter().collect();
+            largest_first.sort_by_key(|(_, count)| Reverse(**count));
+            let parts: Vec<_> = largest_first.iter().map(|(name, count)| format!("{name} {count}")).collect();
+            if *total > 0 {
+                writeln!(formatter, "{title}: {total} ({}).", visible_line(&parts.join(", ")))?;
+            }
+        }
+        self.gap.as_ref().map_or(Ok(()), |gap| writeln!(formatter, "Gap: {}.", visible_line(gap)))
     }
 }

@@ -1,6 +1,9 @@
 //! The small tables, whose rows are kept as they are published: listings, runs, datasets and reported changes.
 
-use std::{collections::HashMap, ops::RangeInclusive};
+use std::{
+    collections::{BTreeMap, HashMap},
+    ops::RangeInclusive,
+};
 
 use jiff::{SignedDuration, Timestamp, civil::Date};
 use rusqlite::Connection;
@@ -92,6 +95,12 @@ impl View<'_> {
     /// Every run, oldest first.
     pub fn runs(&self) -> Result<Vec<Run>> {
         undated(&self.db)
+    }
+
+    /// The newest run of each job.
+    pub fn newest_runs(&self) -> Result<Vec<Run>> {
+        let newest: BTreeMap<_, _> = self.runs()?.into_iter().map(|run| (run.job, run)).collect();
+        Ok(newest.into_values().collect())
     }
 }
 

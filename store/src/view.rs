@@ -35,6 +35,11 @@ impl View<'_> {
         changes::of_days(&self.db, &days)
     }
 
+    /// How many rows a table has.
+    pub fn rows(&self, table: &Table) -> Result<i64> {
+        Ok(tallies::days(&self.db, table)?.iter().map(|(_, tally)| tally.rows).sum())
+    }
+
     /// The readings with these ids.
     pub fn toolsets(&self, ids: &[ToolsetId]) -> Result<HashMap<ToolsetId, Toolset>> {
         toolsets::load(&self.db, ids.iter().copied())
