@@ -9,7 +9,17 @@ use crate::{
 
 /// The public record of how MCP tool definitions change
 #[derive(Debug, clap::Parser)]
-#[command(version, max_term_width = 110)]
+#[command(
+    version,
+    max_term_width = 110,
+    after_help = "Examples:
+  tooltrail demo
+  tooltrail run --contact mailto:you@example.org
+  tooltrail stats
+  tooltrail scan
+
+`tooltrail help COMMAND` has each command's options and examples."
+)]
 pub struct Cli {
     #[command(subcommand)]
     pub command: Command,
@@ -58,4 +68,12 @@ commands! {
     Pins => pins,
     Wrap => wrap,
     Receipt => receipt,
+    Completions => completions,
+}
+
+impl Command {
+    /// Whether it is a long job that asks servers for their tools, of which one runs at a time.
+    pub fn reads_servers(&self) -> bool {
+        matches!(self, Self::Run(_) | Self::Crawl(_) | Self::Packages(_))
+    }
 }

@@ -4,7 +4,7 @@ use std::{
     fmt::Display,
     fs,
     io::{IsTerminal, Write},
-    path::PathBuf,
+    path::{Path, PathBuf},
     process::ExitCode,
 };
 
@@ -24,6 +24,10 @@ pub struct Global {
     #[arg(long, global = true, value_name = "DIR", env = "TOOLTRAIL_DATA")]
     data: Option<PathBuf>,
 
+    /// A TOML file of settings, named like the flags of `run`
+    #[arg(long, global = true, value_name = "FILE", env = "TOOLTRAIL_CONFIG")]
+    config: Option<PathBuf>,
+
     /// Print the result as JSON
     #[arg(long, global = true)]
     json: bool,
@@ -31,6 +35,10 @@ pub struct Global {
     /// Log only warnings and errors
     #[arg(long, short, global = true)]
     quiet: bool,
+
+    /// Log the progress of `run` and print its summary, also when there is no terminal
+    #[arg(long, global = true, conflicts_with = "quiet")]
+    verbose: bool,
 }
 
 /// The surroundings of one command.
@@ -49,7 +57,9 @@ pub struct Context {
 }
 
 impl Context {
-    pub fn new(global: Global) -> Result<Self> {
+    /// A command that `is_for_cron` is quiet unless someone is watching.
+    pub fn new(global: Global, is_for_cron: bool) -> Result<Self> {
+        let quiet = global.quiet || (is_for_cron && !global.verbose && !std::io::stderr().is_terminal());
         let data = match global.data {
             Some(data) => data,
             None => etcetera::base_strategy::choose_native_strategy()
@@ -58,13 +68,13 @@ impl Context {
                 .join("tooltrail"),
         };
         let bars = MultiProgress::new();
-        if global.quiet || !std::io::stderr().is_terminal() {
+        if quiet || !std::io::stderr().is_terminal() {
             bars.set_draw_target(ProgressDrawTarget::hidden());
         }
         Ok(Self {
             data,
             json: global.json,
-            quiet: global.quiet,
+            quiet,
             stop: CancellationToken::new(),
             bars,
             clock_behind: SignedDuration::ZERO,
@@ -80,12 +90,24 @@ impl Context {
         self.data.join("store.sqlite")
     }
 
-    /// Opens the store, making it if there is none.
-    pub fn store(&self) -> Result<Store> {
+    /// The data folder, which is made if it is missing.
+    pub fn made_data_folder(&self) -> Result<&Path> {
         fs::create_dir_all(&self.data).with_context(|| {
             format!("cannot make the data folder {}; choose another with --data", self.data.display())
         })?;
+        Ok(&self.data)
+    }
+
+    /// Opens the store, making it if there is none.
+    pub fn store(&self) -> Result<Store> {
+        self.made_data_folder()?;
         Ok(Store::open(&self.store_path())?)
+    }
+
+    /// Adds the store's path to an error that comes from it.
+    pub fn locate(&self, error: anyhow::Error) -> anyhow::Error {
+        let in_store = error.chain().any(|cause| cause.is::<tooltrail_store::Error>());
+        if in_store { error.context(self.store_path().display().to_string()) } else { error }
     }
 
     /// The folder that holds the dated snapshots.

@@ -3,21 +3,23 @@
 mod cli;
 mod commands;
 mod context;
+mod demo;
 mod import;
 mod logging;
+mod nightly;
+mod settings;
+mod text;
 mod times;
 
 use std::{io, process::ExitCode};
 
-use clap::Parser;
 use tooltrail_definitions::visible;
 
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> ExitCode {
-    let cli = cli::Cli::parse();
-    match execute(cli) {
+    match execute(settings::parse()) {
         Ok(ending) => ending.into(),
         // `tooltrail query … | head` has done what was asked of it.
         Err(error) if error.chain().any(is_closed_pipe) => ExitCode::SUCCESS,
@@ -29,16 +31,16 @@ fn main() -> ExitCode {
 }
 
 fn execute(cli: cli::Cli) -> anyhow::Result<context::Ending> {
-    let context = context::Context::new(cli.global)?;
+    let context = context::Context::new(cli.global, matches!(cli.command, cli::Command::Run(_)))?;
     logging::start(&context);
     let runtime = tokio::runtime::Runtime::new()?;
-    let ending = runtime.block_on(cli.command.run(&context));
+    let ending = runtime.block_on(async {
+        let _lock = cli.command.reads_servers().then(|| nightly::begin(&context)).transpose()?;
+        cli.command.run(&context).await
+    });
     // A name lookup or a read of stdin may never return.
     runtime.shutdown_background();
-    ending.map_err(|error| {
-        let in_store = error.chain().any(|cause| cause.is::<tooltrail_store::Error>());
-        if in_store { error.context(context.store_path().display().to_string()) } else { error }
-    })
+    ending.map_err(|error| context.locate(error))
 }
 
 fn is_closed_pipe(cause: &(dyn std::error::Error + 'static)) -> bool {

@@ -1,5 +1,6 @@
 //! One module for each command.
 
+pub mod completions;
 pub mod crawl;
 pub mod demo;
 pub mod diff;

@@ -1,0 +1,4 @@
+//! The made-up world that `demo` reads.
+
+pub mod fleet;
+pub mod story;
