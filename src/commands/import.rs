@@ -8,7 +8,7 @@ use tooltrail_store::Added;
 
 use crate::{
     context::{Context, Ending},
-    import::lines,
+    import::{histor, lines},
 };
 
 /// Add readings from JSON Lines, a HISTOR dataset or a snapshot
@@ -47,6 +47,8 @@ async fn import(context: &Context, Args { path, source }: &Args) -> Result<Added
     let lines_source = source.as_deref().unwrap_or("import");
     if path == "-" {
         lines::import(&mut context.store()?, io::stdin(), lines_source)
+    } else if histor::is_dataset(Path::new(path)) {
+        histor::import(context, Path::new(path), source.as_deref().unwrap_or("histor"))
     } else if Path::new(path).is_dir() {
         bail!("this folder is neither a snapshot nor a HISTOR dataset; each has a manifest.json")
     } else {
