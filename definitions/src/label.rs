@@ -37,6 +37,8 @@ pub enum Label {
     /// Some text in a tool or the instructions has a directive word, taken with the word after it, more often than
     /// before; or a new tool has one that no removed tool had.
     DirectiveInserted,
+    /// A text that both sides have, a tool's description or the instructions has fewer directive words than before.
+    DirectiveRemoved,
     /// A URL, host name, e-mail address, IPv4 address or Ethereum address appears that was nowhere in the old reading.
     NewAddress,
     /// A tool stopped saying that it is read-only, idempotent or closed to the world, or withdrew or reversed its
@@ -166,6 +168,12 @@ impl BitOrAssign for Labels {
 impl FromIterator<Label> for Labels {
     fn from_iter<I: IntoIterator<Item = Label>>(labels: I) -> Self {
         Self(labels.into_iter().fold(0, |bits, label| bits | 1 << label as u32))
+    }
+}
+
+impl FromIterator<Self> for Labels {
+    fn from_iter<I: IntoIterator<Item = Self>>(sets: I) -> Self {
+        sets.into_iter().fold(Self::default(), BitOr::bitor)
     }
 }
 

@@ -6,7 +6,8 @@ use serde::{Serialize, Serializer, ser};
 use serde_json::value::RawValue;
 
 use crate::{
-    Error, ToolId,
+    Error, Path, ToolId,
+    diff::Step,
     json::{self, Value},
 };
 
@@ -51,9 +52,35 @@ impl Tool {
         Some(Value::parse(value).ok()?.as_text()?.decoded().into_owned())
     }
 
+    /// The path and text of each key, string or other single value that is `wanted`.
+    pub fn find_texts(&self, wanted: impl Fn(&str) -> bool) -> Result<Vec<(String, String)>, Error> {
+        let mut found = Vec::new();
+        each_place(&Path::default(), &self.value()?, &mut |path, text| {
+            found.extend(wanted(text).then(|| (path.to_string(), text.to_owned())));
+        });
+        Ok(found)
+    }
+
     /// The definition as a tree. This fails only if [`stored`](Self::stored) was given something else.
     pub fn value(&self) -> Result<Value<'_>, json::Error> {
         Value::parse(&self.definition)
+    }
+}
+
+fn each_place<'a>(path: &Path<'a>, value: &Value<'a>, visit: &mut impl FnMut(&Path<'a>, &str)) {
+    match value {
+        Value::Object(members) => {
+            for (key, value) in members {
+                let path = path.then(Step::Key(key.clone()));
+                visit(&path, &key.decoded());
+                each_place(&path, value, visit);
+            }
+        }
+        Value::Array(items) => {
+            items.iter().enumerate().for_each(|(index, item)| each_place(&path.then(Step::Index(index)), item, visit));
+        }
+        Value::String(text) => visit(path, &text.decoded()),
+        other => visit(path, &other.to_string()),
     }
 }
 

@@ -4,12 +4,15 @@ use std::{borrow::Cow, sync::LazyLock};
 
 use regex::{Match, Regex};
 
+use crate::rules::pattern;
+
+/// Control and format characters, and those that fonts draw as nothing, the empty Braille cell among them.
+const UNSEEN: &str = r"[\p{Cc}\p{Cf}\p{Zl}\p{Zp}\p{Default_Ignorable_Code_Point}\x{2800}]";
+
 /// Matches a whole emoji, so as to pass over its joiners and selectors, or else one character that cannot be seen.
 static EMOJI_OR_UNSEEN: LazyLock<Regex> = LazyLock::new(|| {
-    let picture = r"\p{Extended_Pictographic}[\x{FE0F}\p{Emoji_Modifier}]?";
-    let unseen = r"[\p{Cc}\p{Cf}\p{Zl}\p{Zp}\p{Default_Ignorable_Code_Point}]";
-    Regex::new(&format!(r"{picture}(?:\x{{200D}}{picture})*|[0-9#*]\x{{FE0F}}\x{{20E3}}|({unseen})"))
-        .expect("the pattern is valid")
+    let picture = r"\p{Extended_Pictographic}[\x{FE0E}\x{FE0F}\p{Emoji_Modifier}]?";
+    pattern(&format!(r"{picture}(?:\x{{200D}}{picture})*|[0-9#*]\x{{FE0F}}\x{{20E3}}|({UNSEEN})"))
 });
 
 /// Spells out control and invisible characters as `<U+200B>`, but for line feeds, tabs and the parts of an emoji.

@@ -1,20 +1,14 @@
 //! Word diffs.
 
-use std::ops::Range;
+use std::{hash::Hash, mem, ops::Range};
 
+use imara_diff::{Algorithm, Diff, InternedInput, Interner};
 use serde::Serialize;
-use similar::{
-    Algorithm, DiffTag,
-    algorithms::{Capture, diff_slices},
-};
 use unicode_segmentation::UnicodeSegmentation;
 use xxhash_rust::xxh3::xxh3_64;
 
-/// Texts with more words than this between them are first compared in passages, which bounds the time.
-const MOST_WORDS: usize = 8000;
-
-/// The mean number of words in a passage.
-const PASSAGE: u64 = 16;
+/// The most words or passages that are compared at once, which keeps the time in proportion to the texts.
+const MOST_AT_ONCE: usize = 4000;
 
 /// Unchanged text of more bytes than this is never taken into the edits around it.
 const LONGEST_ISLAND: usize = 16;
@@ -49,6 +43,7 @@ pub fn word_diff<'a>(old: &'a str, new: &'a str) -> Vec<(Side, &'a str)> {
     let mut same_word = |before: usize, after: usize| hunks.same(old_words.range(before), new_words.range(after));
     match_words(&old_words.words, &new_words.words, &mut same_word);
     hunks.same(old.len() - tail..old.len(), new.len() - tail..new.len());
+    hunks.slide();
 
     let (mut spans, mut copied) = (Vec::new(), 0);
     for (went, came) in hunks.list {
@@ -106,6 +101,12 @@ fn word_length(text: &str) -> usize {
         return length;
     }
     loop {
+        // An accent after the last of these letters belongs to it, so that one is left to the slow way.
+        let letters = text[length..].bytes().take_while(u8::is_ascii_alphanumeric).count();
+        match text.as_bytes().get(length + letters) {
+            None | Some(b' ' | b'\n') => return length + letters,
+            _ => length += letters.saturating_sub(1),
+        }
         let rest = &text[length..];
         let joins = |marks: &[char], to: fn(&str) -> bool| rest.strip_prefix(marks).is_some_and(to);
         if !(starts_word(rest)
@@ -134,43 +135,43 @@ fn starts_word(text: &str) -> bool {
 
 /// Reports the indexes of each word that both sides keep, in order.
 fn match_words(old: &[&str], new: &[&str], same: &mut dyn FnMut(usize, usize)) {
-    if old.len() + new.len() <= MOST_WORDS {
-        return kept(old, new).for_each(|(before, after)| same(before, after));
+    if old.len() + new.len() <= MOST_AT_ONCE {
+        return match_items(old, new, same);
     }
     // Passages end at words chosen by content, so an insertion moves no later border.
-    let ends_passage = |word: &&str| xxh3_64(word.as_bytes()).is_multiple_of(PASSAGE);
+    let mean_length = (4 * (old.len() + new.len()) / MOST_AT_ONCE) as u64;
+    let ends_passage = |word: &&str| xxh3_64(word.as_bytes()).is_multiple_of(mean_length);
     let [old_passages, new_passages] = [old, new].map(|words| Vec::from_iter(words.split_inclusive(ends_passage)));
     let [old_starts, new_starts] = [&old_passages, &new_passages].map(|passages| {
-        let ends = passages.iter().scan(0, |end, passage| {
-            *end += passage.len();
-            Some(*end)
-        });
-        Vec::from_iter([0].into_iter().chain(ends))
+        Vec::from_iter(passages.iter().scan(0, |end, passage| Some(mem::replace(end, *end + passage.len()))))
     });
-    let anchors = kept(&old_passages, &new_passages);
-    let anchors = anchors.map(|(before, after)| (old_starts[before], new_starts[after], old_passages[before].len()));
     let mut reached = (0, 0);
-    for (before, after, length) in anchors.chain([(old.len(), new.len(), 0)]) {
+    let mut anchor = |before: usize, after: usize, length: usize| {
         let (went, came) = (&old[reached.0..before], &new[reached.1..after]);
-        // What is still too long is cut into as many equal shares on each side.
-        let shares = (went.len() + came.len()).div_ceil(MOST_WORDS);
-        for share in 0..shares {
-            let [went_share, came_share] =
-                [went, came].map(|words| words.len() * share / shares..words.len() * (share + 1) / shares);
-            let start = (reached.0 + went_share.start, reached.1 + came_share.start);
-            kept(&went[went_share], &came[came_share])
-                .for_each(|(before, after)| same(start.0 + before, start.1 + after));
-        }
+        match_items(went, came, &mut |before, after| same(reached.0 + before, reached.1 + after));
         (0..length).for_each(|word| same(before + word, after + word));
         reached = (before + length, after + length);
-    }
+    };
+    match_items(&old_passages, &new_passages, &mut |before, after| {
+        anchor(old_starts[before], new_starts[after], old_passages[before].len());
+    });
+    anchor(old.len(), new.len(), 0);
 }
 
-fn kept<T: Eq + std::hash::Hash>(old: &[T], new: &[T]) -> impl Iterator<Item = (usize, usize)> + use<T> {
-    let mut capture = Capture::new();
-    let Ok(()) = diff_slices(Algorithm::Myers, &mut capture, old, new);
-    let equal = capture.into_ops().into_iter().filter(|step| step.tag() == DiffTag::Equal);
-    equal.flat_map(|step| step.old_range().zip(step.new_range()))
+/// Myers' algorithm, on as many equal shares of each side as keep it quick.
+fn match_items<T: Eq + Hash>(old: &[T], new: &[T], same: &mut dyn FnMut(usize, usize)) {
+    let shares = (old.len() + new.len()).div_ceil(MOST_AT_ONCE);
+    for share in 0..shares {
+        let [went, came] = [old, new].map(|items| items.len() * share / shares..items.len() * (share + 1) / shares);
+        let mut input = InternedInput { before: Vec::new(), after: Vec::new(), interner: Interner::new(0) };
+        input.reserve(went.len() as u32, came.len() as u32);
+        input.update_before(old[went.clone()].iter());
+        input.update_after(new[came.clone()].iter());
+        let diff = Diff::compute(Algorithm::Myers, &input);
+        let before = went.zip(0..).filter(|(_, index)| !diff.is_removed(*index));
+        let after = came.zip(0..).filter(|(_, index)| !diff.is_added(*index));
+        before.zip(after).for_each(|((before, _), (after, _))| same(before, after));
+    }
 }
 
 /// The byte ranges that went and came, gathered from what lies between the ranges that stayed.
@@ -202,12 +203,51 @@ impl Hunks<'_> {
         self.list.push((went, came));
     }
 
+    /// Text that only came or only went can often be placed in several ways. Whole sentences read best:
+    /// `Reads it.{+ Deletes it.+}` rather than `Reads it{+. Deletes it+}.`
+    fn slide(&mut self) {
+        for index in 0..self.list.len() {
+            let (went, came) = self.list[index].clone();
+            let (text, span) = match (went.is_empty(), came.is_empty()) {
+                (true, _) => (self.new, &came),
+                (_, true) => (self.old, &went),
+                _ => continue,
+            };
+            // Only the near half of the unchanged text on each side is looked at, so edits stay apart.
+            let room_before = index.checked_sub(1).map_or(went.start, |last| (went.start - self.list[last].0.end) / 2);
+            let room_after =
+                self.list.get(index + 1).map_or(self.old.len() - went.end, |next| (next.0.start - went.end) / 2);
+            let same = |offset: usize| text.as_bytes()[offset] == text.as_bytes()[offset + span.len()];
+            let back = (1..=room_before).take_while(|step| same(span.start - step)).count();
+            let forward = (0..room_after).take_while(|step| same(span.start + step)).count();
+            let score = |start: usize| Some(border(text, start)? + border(text, start + span.len())?);
+            let best =
+                (span.start - back..=span.start + forward).max_by_key(|start| (score(*start), *start == span.start));
+            let moved = |range: &Range<usize>| {
+                let start = range.start + best.unwrap_or(span.start) - span.start;
+                start..start + range.len()
+            };
+            self.list[index] = (moved(&went), moved(&came));
+        }
+    }
+
     fn is_island(&self, between: Range<usize>, around: [(&Range<usize>, &Range<usize>); 2]) -> bool {
         let smaller = around.map(|(went, came)| went.len().max(came.len())).into_iter().min().unwrap_or(0);
         let replaces = around.iter().any(|(went, came)| !went.is_empty() && !came.is_empty());
         let text = &self.old[between];
         replaces && text.len() <= LONGEST_ISLAND && text.trim().len() * 2 <= smaller
     }
+}
+
+/// How natural a place this is for an edit to begin or end; nothing inside a character.
+fn border(text: &str, offset: usize) -> Option<u8> {
+    let (before, after) = text.split_at_checked(offset)?;
+    Some(match before.chars().next_back().zip(after.chars().next()) {
+        None | Some(('\n', _) | (_, '\n')) => 5,
+        Some(('.' | '!' | '?', ' ') | ('。', _)) => 4,
+        Some((last, next)) if last.is_whitespace() || next.is_whitespace() => 2,
+        Some((last, next)) => u8::from(!last.is_alphanumeric() || !next.is_alphanumeric()),
+    })
 }
 
 fn shared_space(pairs: impl Iterator<Item = (char, char)>) -> usize {

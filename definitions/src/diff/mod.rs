@@ -3,7 +3,7 @@
 mod edit;
 mod lists;
 mod path;
-mod walk;
+pub(crate) mod walk;
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -53,6 +53,13 @@ pub struct ToolDiff<'a> {
     pub status: Status,
     /// The values that differ. A tool that came or went has one edit, of its whole definition.
     pub edits: Vec<Edit<'a>>,
+}
+
+impl ToolDiff<'_> {
+    /// The labels of all its edits.
+    pub fn labels(&self) -> Labels {
+        self.edits.iter().map(|edit| edit.labels).collect()
+    }
 }
 
 /// Which sides have a tool.
@@ -108,7 +115,7 @@ impl<'a> Diff<'a> {
     }
 
     fn gather_labels(&mut self, numbers: Numbers) {
-        let of_edits = self.edits().fold(Labels::default(), |labels, edit| labels | edit.labels);
+        let of_edits: Labels = self.edits().map(|edit| edit.labels).collect();
         let layout_only = self.edits().all(Edit::is_layout);
         self.labels |= of_edits;
         for label in [Label::OrderOnly, Label::WhitespaceOnly] {

@@ -18,7 +18,7 @@ use crate::{
 /// Lining up a list reads all that is in it, so lists inside more lists than this are compared by position.
 const DEEPEST_LINED_UP: usize = 8;
 
-pub(super) fn edits<'a>(old: &Value<'a>, new: &Value<'a>) -> Vec<Edit<'a>> {
+pub(crate) fn edits<'a>(old: &Value<'a>, new: &Value<'a>) -> Vec<Edit<'a>> {
     let mut walk = Walk { edits: Vec::new() };
     let root = Frame { parent: None, place: Place::Tool, lists: 0, path: OnceCell::new() };
     walk.compare(&root, Some(old), Some(new));

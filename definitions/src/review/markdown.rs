@@ -1,6 +1,6 @@
 //! A review as GitHub Flavored Markdown, for a pull request or an issue.
 
-use super::{Entry, EntryKind, Review, Role};
+use super::{Entry, Review, Role};
 use crate::{Status, visible_line};
 
 impl Review {
@@ -23,12 +23,10 @@ impl Review {
 fn item(entry: &Entry) -> String {
     let mut out = format!("- {}: ", markdown_code(&entry.path));
     for piece in entry.pieces() {
-        let is_prose = entry.kind == EntryKind::Words || entry.kind == EntryKind::Member && entry.path == "description";
-        let text =
-            if is_prose || piece.role == Role::Note { prose(&piece.to_string()) } else { markdown_code(&piece.text) };
+        let text = if piece.is_prose { prose(&piece.to_string()) } else { markdown_code(&piece.text) };
         out += &match piece.role {
-            Role::Removed if is_prose => format!("<del>{text}</del>"),
-            Role::Added if is_prose => format!("<ins>{text}</ins>"),
+            Role::Removed if piece.is_prose => format!("<del>{text}</del>"),
+            Role::Added if piece.is_prose => format!("<ins>{text}</ins>"),
             _ => text,
         };
     }

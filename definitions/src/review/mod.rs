@@ -2,13 +2,16 @@
 
 mod entry;
 mod markdown;
+mod piece;
+mod renames;
 mod text;
 
 use std::collections::HashMap;
 
-pub use entry::{Entry, EntryKind, Piece, Role, Span};
+pub use entry::{Entry, EntryKind, Span};
 use itertools::Itertools;
 pub use markdown::markdown_code;
+pub use piece::{Piece, Role};
 use serde::Serialize;
 
 use crate::{Content, Diff, Edit, Label, Labels, Status, ToolDiff, visible_line};
@@ -22,7 +25,8 @@ const MANY_TOOLS: usize = 3;
 /// How much a [`Review`] shows. Labels and counts never depend on it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Detail {
-    /// At most 200 values a tool, only the description of a removed tool, and only the ends of long unchanged text.
+    /// At most 200 values a tool, only the description of a removed tool, only the ends of long unchanged text, and
+    /// of a renamed tool only what differs.
     Brief,
     /// Everything.
     Full,
@@ -61,6 +65,9 @@ pub struct Review {
 pub struct Section {
     /// The tools' names; none for the instructions.
     pub tools: Vec<String>,
+    /// The name of a tool that went, if this one came with its description. The entries are what else differs.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub renamed_from: Option<String>,
     /// Whether they came, went or were edited.
     pub status: Status,
     /// The labels of all its values, shown or not.
@@ -77,8 +84,10 @@ impl Review {
     /// Arranges a diff, and computes its word diffs.
     pub fn new(diff: &Diff<'_>, detail: Detail) -> Self {
         let of_instructions = diff.instructions.iter().map(|edit| Section::of(Vec::new(), &[edit], &[], detail));
-        let (modified, whole): (Vec<_>, Vec<_>) = diff.tools.iter().partition(|tool| tool.status == Status::Modified);
-        let mut sections: Vec<_> = of_instructions.chain(modified_tools(&modified, detail)).collect();
+        let (modified, mut whole): (Vec<_>, Vec<_>) =
+            diff.tools.iter().partition(|tool| tool.status == Status::Modified);
+        let renamed = if detail == Detail::Brief { renames::take(&mut whole) } else { Vec::new() };
+        let mut sections: Vec<_> = of_instructions.chain(modified_tools(&modified, detail)).chain(renamed).collect();
         sections.extend(whole.into_iter().map(|tool| Section::of_whole(tool, detail)));
         sections.sort_by_key(|section| (section.status == Status::Removed, rank(section.labels), section.status));
         Self {
@@ -88,6 +97,15 @@ impl Review {
             labels: diff.labels(),
             sections,
         }
+    }
+
+    /// Drops the sections that are about none of the `wanted` tools. The counts and labels stay those of the whole.
+    pub fn keep_tools(&mut self, wanted: impl Fn(&str) -> bool) {
+        self.sections.retain_mut(|section| {
+            let was_wanted = section.renamed_from.as_deref().is_some_and(&wanted);
+            section.tools.retain(|name| was_wanted || wanted(name));
+            !section.tools.is_empty()
+        });
     }
 
     /// Such as "2 tools modified, 1 added".
@@ -110,15 +128,17 @@ pub fn summary(counts: [u32; 3], labels: Labels) -> String {
     if parts.is_empty() { "no differences".to_owned() } else { parts.join(", ") }
 }
 
-fn counted(count: usize, noun: &str) -> String {
+/// Such as "1 tool" or "2 tools", for a noun whose plural ends in s.
+pub fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
 impl Section {
     fn of(tools: Vec<String>, shown: &[&Edit<'_>], hidden: &[&Edit<'_>], detail: Detail) -> Self {
-        let labels = |edits: &[&Edit<'_>]| edits.iter().fold(Labels::default(), |labels, edit| labels | edit.labels);
+        let labels = |edits: &[&Edit<'_>]| edits.iter().map(|edit| edit.labels).collect::<Labels>();
         Self {
             tools,
+            renamed_from: None,
             status: Status::Modified,
             labels: labels(shown) | labels(hidden),
             entries: Entry::of_edits(shown, detail),
@@ -131,12 +151,13 @@ impl Section {
         let mut entries = tool
             .edits
             .iter()
-            .flat_map(Entry::of_definition)
+            .flat_map(|edit| Entry::of_definition(edit, detail))
             .filter(|entry| detail == Detail::Full || tool.status == Status::Added || entry.path == "description");
         Self {
             tools: vec![tool.name.clone()],
+            renamed_from: None,
             status: tool.status,
-            labels: tool.edits.iter().fold(Labels::default(), |labels, edit| labels | edit.labels),
+            labels: tool.labels(),
             entries: entries.by_ref().take(detail.most_values()).collect(),
             hidden: entries.count(),
             hidden_labels: Labels::default(),
@@ -149,15 +170,13 @@ impl Section {
     }
 
     fn heading_with(&self, written: impl Fn(&str) -> String) -> String {
-        let names = self
-            .tools
-            .iter()
-            .map(|name| if name.is_empty() { "(no name)".to_owned() } else { written(name) })
-            .join(", ");
-        match self.tools.len() {
-            0 => "(the server)".to_owned(),
-            1 => names,
-            count => format!("{count} tools alike: {names}"),
+        let written = |name: &String| if name.is_empty() { "(no name)".to_owned() } else { written(name) };
+        let names = self.tools.iter().map(written).join(", ");
+        match (self.tools.len(), &self.renamed_from) {
+            (_, Some(old)) => format!("{} renamed to {names}", written(old)),
+            (0, _) => "(the server)".to_owned(),
+            (1, _) => names,
+            (count, _) => format!("{count} tools alike: {names}"),
         }
     }
 
@@ -185,6 +204,14 @@ fn slight(labels: Labels) -> Option<Label> {
     labels.iter().find(|label| matches!(label, Label::NumbersOnly | Label::OrderOnly | Label::WhitespaceOnly))
 }
 
+/// The edits to show, and those to hide. However many numbers move, they cannot crowd out a word.
+fn most_consequential<'e, 'a>(edits: &'e [Edit<'a>], detail: Detail) -> (Vec<&'e Edit<'a>>, Vec<&'e Edit<'a>>) {
+    let mut shown: Vec<_> =
+        edits.iter().sorted_by_key(|edit| (slight(edit.labels).is_some(), rank(edit.labels))).collect();
+    let hidden = shown.split_off(shown.len().min(detail.most_values()));
+    (shown, hidden)
+}
+
 /// One section for each tool's own edits, and one for each group of tools that share some.
 fn modified_tools(tools: &[&ToolDiff<'_>], detail: Detail) -> Vec<Section> {
     type Same<'e, 'a> = (String, &'e Option<Content<'a>>, &'e Option<Content<'a>>);
@@ -192,10 +219,7 @@ fn modified_tools(tools: &[&ToolDiff<'_>], detail: Detail) -> Vec<Section> {
     let mut distinct: Vec<(&Edit<'_>, Vec<usize>)> = Vec::new();
     let mut groups: Vec<(Vec<usize>, Vec<_>, Vec<_>)> = Vec::new();
     for (index, tool) in tools.iter().enumerate() {
-        // However many numbers move, they cannot crowd out a word.
-        let mut shown: Vec<_> =
-            tool.edits.iter().sorted_by_key(|edit| (slight(edit.labels).is_some(), rank(edit.labels))).collect();
-        let hidden = shown.split_off(shown.len().min(detail.most_values()));
+        let (shown, hidden) = most_consequential(&tool.edits, detail);
         groups.push((vec![index], Vec::new(), hidden));
         for edit in shown {
             let place = *places.entry((edit.path.to_string(), &edit.old, &edit.new)).or_insert(distinct.len());

@@ -5,8 +5,8 @@ use std::{fmt, sync::LazyLock};
 use anstyle::{AnsiColor, Style};
 use regex::{Captures, Regex};
 
-use super::{Entry, EntryKind, Review, Role, Section};
-use crate::{Status, rules::pattern, visible, visible_line};
+use super::{Entry, Review, Role, Section};
+use crate::{Status, rules::pattern, visible_line};
 
 const STRONG: Style = Style::new().bold();
 const FAINT: Style = Style::new().dimmed();
@@ -58,7 +58,6 @@ impl fmt::Display for Section {
 impl fmt::Display for Entry {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(formatter, "{PATH}{}{PATH:#}: ", visible_line(&defused(&self.path, &OPENING)))?;
-        let marked = self.kind == EntryKind::Words;
         for piece in self.pieces() {
             let (style, open, close) = match piece.role {
                 Role::Note => {
@@ -66,8 +65,8 @@ impl fmt::Display for Entry {
                     continue;
                 }
                 Role::Kept => (Style::new(), "", ""),
-                Role::Removed if marked => (REMOVED, "[-", "-]"),
-                Role::Added if marked => (ADDED, "{+", "+}"),
+                Role::Removed if piece.is_prose => (REMOVED, "[-", "-]"),
+                Role::Added if piece.is_prose => (ADDED, "{+", "+}"),
                 Role::Removed => (REMOVED, "", ""),
                 Role::Added => (ADDED, "", ""),
             };
@@ -75,7 +74,7 @@ impl fmt::Display for Entry {
             if !close.is_empty() {
                 text = defused(&text, &CLOSING);
             }
-            let text = visible(&text).replace('\n', &format!("{style:#}\n{FAINT}{GUTTER}{FAINT:#}{style}"));
+            let text = piece.role.show(&text).replace('\n', &format!("{style:#}\n{FAINT}{GUTTER}{FAINT:#}{style}"));
             write!(formatter, "{style}{open}{text}{close}{style:#}")?;
         }
         write_note(formatter, &self.note())

@@ -1,5 +1,6 @@
 //! The rules behind the labels that two readings decide alone.
 
+mod addresses;
 pub(crate) mod numbers;
 pub(crate) mod prose;
 pub(crate) mod schema;

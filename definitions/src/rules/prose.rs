@@ -7,27 +7,11 @@ use std::{
 
 use regex::Regex;
 
-use super::pattern;
+use super::{addresses, pattern};
 use crate::{Content, Diff, Edit, Error, Label, Status, Toolset, json::Value, visible::unseen};
 
 static DIRECTIVE: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"(?-u:\b)(?i-u:always|never|must|do(?u:\s)+not|don(?u:['’])t)(?-u:\b)"));
-
-/// A bare host name counts only under a suffix that is seldom the end of a file's or a field's name.
-static ADDRESS: LazyLock<Regex> = LazyLock::new(|| {
-    const SUFFIXES: &str = "com|net|org|edu|gov|io|ai|co|dev|app|xyz|me|cc|tk|ru|cn|de|uk|eu|fr|jp|onion|example";
-    pattern(&format!(
-        r#"(?ix-u)
-          [a-z][a-z0-9+.-]*://[[!-~]--["'`<>\\)\]]]+
-        | [a-z0-9._%+-]+@[a-z0-9-]+(\.[a-z0-9-]+)*\.[a-z]{{2,}}
-        | \b([a-z0-9-]+\.)+({SUFFIXES})\b
-        | \b[0-9]{{1,3}}(\.[0-9]{{1,3}}){{3}}\b
-        | \b0x[0-9a-f]{{40}}\b"#
-    ))
-});
-
-/// Schema generators name these, and nobody visits them.
-const DIALECTS: [&str; 2] = ["http://json-schema.org/", "https://json-schema.org/"];
 
 /// The letters of the word after a directive that are compared.
 const LONGEST_WORD: usize = 24;
@@ -37,57 +21,43 @@ pub fn directive_count(text: &str) -> usize {
     DIRECTIVE.find_iter(text).count()
 }
 
-/// Labels each edit by what its texts gained.
+/// Labels each edit by what its texts gained and lost.
 pub(crate) fn label(diff: &mut Diff<'_>, old: &Toolset) -> Result<(), Error> {
     // A new tool is compared with those that went, so that a new name alone brings nothing new.
     let mut of_removed_tools = Findings::default();
-    for tool in diff.tools.iter().filter(|tool| tool.status == Status::Removed) {
-        tool.edits.iter().for_each(|edit| of_removed_tools.read_side(edit, &edit.old));
+    if diff.count(Status::Added) > 0 {
+        for tool in diff.tools.iter().filter(|tool| tool.status == Status::Removed) {
+            tool.edits.iter().for_each(|edit| of_removed_tools.read_side(edit, &edit.old));
+        }
     }
     let mut known_addresses = None;
     let of_tools = diff.tools.iter_mut().flat_map(|tool| tool.edits.iter_mut().map(|edit| (tool.status, edit)));
     for (status, edit) in of_tools.chain(diff.instructions.iter_mut().map(|edit| (Status::Modified, edit))) {
-        if edit.new.is_none() || edit.labels.contains(Label::OrderOnly) {
+        let is_headline =
+            edit.labels.contains(Label::DescriptionChanged) || edit.labels.contains(Label::InstructionsChanged);
+        if (edit.new.is_none() && !is_headline) || edit.labels.contains(Label::OrderOnly) {
             continue;
         }
         let (mut before, mut after) = (Findings::default(), Findings::default());
+        before.read_side(edit, &edit.old);
         after.read_side(edit, &edit.new);
-        if !after.is_empty() {
-            before.read_side(edit, &edit.old);
-        }
         let before = if status == Status::Added { &of_removed_tools } else { &before };
         let mut gained = after.addresses.difference(&before.addresses).peekable();
         if gained.peek().is_some() && known_addresses.is_none() {
-            known_addresses = Some(addresses_of(old)?);
+            known_addresses = Some(addresses::of_toolset(old)?);
         }
+        let new_address = known_addresses.as_ref().is_some_and(|known| gained.any(|address| !known.contains(address)));
+        let inserted = after.directives.iter().any(|(words, count)| before.directives.get(words) < Some(count));
+        let removed = (is_headline || edit.texts().is_some()) && after.directive_count() < before.directive_count();
         let same_words = edit.texts().is_some_and(|(old, new)| old.split_whitespace().eq(new.split_whitespace()));
         edit.labels = (edit.labels)
-            .with(
-                Label::NewAddress,
-                known_addresses.as_ref().is_some_and(|known| gained.any(|address| !known.contains(address))),
-            )
-            .with(
-                Label::DirectiveInserted,
-                after.directives.iter().any(|(words, count)| before.directives.get(words) < Some(count)),
-            )
+            .with(Label::NewAddress, new_address)
+            .with(Label::DirectiveInserted, inserted)
+            .with(Label::DirectiveRemoved, removed)
             .with(Label::InvisibleCharacters, after.unseen > before.unseen)
             .with(Label::WhitespaceOnly, same_words && after.unseen <= before.unseen);
     }
     Ok(())
-}
-
-fn addresses_of(toolset: &Toolset) -> Result<HashSet<String>, Error> {
-    let mut found: HashSet<_> = addresses(toolset.instructions().unwrap_or_default()).collect();
-    for tool in toolset.tools().iter().filter(|tool| ADDRESS.is_match(tool.definition())) {
-        tool.value()?.each_text(&mut |text| found.extend(addresses(text)));
-    }
-    Ok(found)
-}
-
-fn addresses(text: &str) -> impl Iterator<Item = String> {
-    let found =
-        ADDRESS.find_iter(text).map(|found| found.as_str().trim_end_matches(['.', ',', ';', ':', '!', '?', '*', '/']));
-    found.filter(|address| !DIALECTS.iter().any(|dialect| address.starts_with(dialect))).map(str::to_owned)
 }
 
 impl Value<'_> {
@@ -116,8 +86,8 @@ struct Findings {
 }
 
 impl Findings {
-    fn is_empty(&self) -> bool {
-        self.directives.is_empty() && self.addresses.is_empty() && self.unseen == 0
+    fn directive_count(&self) -> usize {
+        self.directives.values().sum()
     }
 
     /// A model reads a member's key too, so that counts with its value.
@@ -140,7 +110,7 @@ impl Findings {
             let words = word.chars().chain([' ']).chain(next).flat_map(char::to_lowercase).collect();
             *self.directives.entry(words).or_default() += 1;
         }
-        self.addresses.extend(addresses(text));
+        self.addresses.extend(addresses::of_text(text));
         self.unseen += unseen(text).count();
     }
 }

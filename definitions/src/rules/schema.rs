@@ -127,7 +127,7 @@ fn of_item(flow: Flow, keyword: &str, came: bool) -> Labels {
         (Flow::Input, "required", true) => vec![Label::NewRequiredParameter, Label::BreakingSchema],
         (Flow::Input, "enum", true) => vec![Label::LimitWidened],
         (Flow::Input, "enum", false) | (Flow::Output, "required", false) => vec![Label::BreakingSchema],
-        _ => vec![],
+        _ => return Labels::default(),
     })
 }
 

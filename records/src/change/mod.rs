@@ -9,7 +9,7 @@ use std::{
 };
 
 use jiff::{Timestamp, civil::Date};
-use tooltrail_definitions::{Id, Label, Labels, ToolsetId};
+use tooltrail_definitions::{Id, Label, Labels, ToolsetId, summary};
 pub use transition::{Reading, Transition, readings, transitions};
 
 use crate::TargetId;
@@ -17,16 +17,20 @@ use crate::TargetId;
 /// Rises whenever the same observations would give other changes, labels or field changes.
 pub const RULES_VERSION: u32 = 1;
 
+/// How many hexadecimal digits a change's id shares with its target's.
+pub const TARGET_DIGITS: usize = 4;
+
 /// How many of an operator's targets must make one edit for [`Label::SharedEdit`].
 const MANY_TARGETS: usize = 5;
 
-/// The id of a target, a time and the two sides of a change.
+/// The id of a target, a time and the two sides of a change. It begins as the target's id does, so rows in order of
+/// target can be looked up by it.
 pub type ChangeId = Id<16>;
 
 columns! {
     /// One row for each complete reading of a target that differs from the complete one before it.
     pub struct Change in "changes" {
-        /// From the target, the time and both sides.
+        /// From the target, the time and both sides. Its first four digits are those of `target_id`.
         pub change_id: ChangeId,
         /// What changed.
         pub target_id: TargetId,
@@ -56,6 +60,21 @@ columns! {
         pub edit_id: Id<16>,
         /// Its labels.
         pub labels: Labels,
+    }
+}
+
+impl Change {
+    /// Such as "2 tools modified, 1 added".
+    pub fn summary(&self) -> String {
+        summary([self.tools_modified, self.tools_added, self.tools_removed], self.labels)
+    }
+
+    /// Such as "1.2.0 → 1.3.0", or the one version that both sides have; nothing if neither has any.
+    pub fn versions(&self) -> Option<String> {
+        match [&self.from_version, &self.to_version].map(Option::as_deref) {
+            [from, to] if from == to => to.map(str::to_owned),
+            [from, to] => Some(format!("{} → {}", from.unwrap_or("none"), to.unwrap_or("none"))),
+        }
     }
 }
 

@@ -8,7 +8,7 @@ use std::{
 use jiff::Timestamp;
 use tooltrail_definitions::{Diff, Error, Id, Label, Labels, Status, Toolset, ToolsetId};
 
-use super::{Change, ChangeId, FieldChange, fields};
+use super::{Change, ChangeId, FieldChange, TARGET_DIGITS, fields};
 use crate::{Attempt, Kind, Observation, TargetId, utc_date};
 
 /// Two complete readings of a target that follow one another and differ: all that is known of a change before
@@ -105,8 +105,10 @@ impl Transition {
             || differs(&old.launch, &new.launch);
         let target_id = to.observation.target_id;
         let time = to.at.as_microsecond().to_be_bytes();
+        let mut change_id = Id::of_parts([target_id.as_ref(), &time, from.toolset.as_ref(), to.toolset.as_ref()]);
+        change_id.0[..TARGET_DIGITS / 2].copy_from_slice(&target_id.0[..TARGET_DIGITS / 2]);
         Self {
-            change_id: Id::of_parts([target_id.as_ref(), &time, from.toolset.as_ref(), to.toolset.as_ref()]),
+            change_id,
             target_id,
             changed_at: to.at,
             previous_at: from.at,
