@@ -3,6 +3,7 @@
 mod crawl;
 mod diffs;
 mod figures;
+mod fleet;
 mod guard;
 mod import;
 mod packages;

@@ -1,1 +1,3 @@
-//! End-to-end tests of crawl.
+//! `tooltrail crawl`, against the fleet.
+
+mod nights;
