@@ -171,7 +171,7 @@ impl Courier for Lane {
         };
         let response = client.execute(request).await?;
         origin.operator.note_answer();
-        if response.status() == StatusCode::TOO_MANY_REQUESTS
+        if matches!(response.status(), StatusCode::TOO_MANY_REQUESTS | StatusCode::SERVICE_UNAVAILABLE)
             && let Some(wait) = http::retry_after(response.headers())
         {
             origin.pause(wait);

@@ -6,7 +6,7 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 /// Only so many readings at a time may go past each size. Every reading takes the tiers in this order, so those in
 /// the last one can always finish.
-const TIERS: [(usize, usize); 2] = [(256 << 10, 64), (2 << 20, 4)];
+const TIERS: [(usize, usize); 4] = [(128 << 10, 128), (512 << 10, 32), (2 << 20, 8), (8 << 20, 2)];
 
 pub(crate) struct Memory([Arc<Semaphore>; TIERS.len()]);
 

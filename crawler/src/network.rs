@@ -2,9 +2,10 @@
 
 use std::{
     io,
-    net::IpAddr,
+    net::{IpAddr, ToSocketAddrs},
     str::FromStr,
     sync::{Arc, OnceLock},
+    thread,
 };
 
 use futures::{FutureExt, future::BoxFuture};
@@ -15,6 +16,8 @@ use tooltrail_protocol::{Failure, Outcome};
 use url::Url;
 
 use crate::is_loopback;
+
+const LOOKUP_STACK_BYTES: usize = 512 << 10;
 
 /// Gives a host name's addresses.
 pub type Resolver = Arc<dyn Fn(String) -> BoxFuture<'static, io::Result<Vec<IpAddr>>> + Send + Sync>;
@@ -50,9 +53,7 @@ impl Network {
     /// The system's own resolver, certificates and proxy.
     pub fn new(contact: Option<&Contact>) -> Self {
         let comment = contact.map(|Contact(contact)| format!(" (+{contact})")).unwrap_or_default();
-        let resolver: Resolver = Arc::new(|name| {
-            async move { Ok(tokio::net::lookup_host((name, 0)).await?.map(|address| address.ip()).collect()) }.boxed()
-        });
+        let resolver: Resolver = Arc::new(|name| look_up(name).boxed());
         let user_agent = format!("tooltrail/{}{comment}", env!("CARGO_PKG_VERSION"));
         Self { user_agent, resolver, tls: OnceLock::new(), no_tls: OnceLock::new() }
     }
@@ -75,6 +76,13 @@ impl Network {
         let client = tooltrail_protocol::http::client().user_agent(&self.user_agent).tls_backend_preconfigured(tls);
         Ok(if is_local { client.no_proxy() } else { client })
     }
+}
+
+/// Each lookup has a thread of its own. In a pool, names whose servers are dead would keep the others waiting.
+async fn look_up(name: String) -> io::Result<Vec<IpAddr>> {
+    let (sender, addresses) = tokio::sync::oneshot::channel();
+    thread::Builder::new().stack_size(LOOKUP_STACK_BYTES).spawn(move || sender.send((name, 0).to_socket_addrs()))?;
+    Ok(addresses.await.map_err(io::Error::other)??.map(|address| address.ip()).collect())
 }
 
 fn tls(trusts_system: bool) -> Result<ClientConfig, rustls::Error> {

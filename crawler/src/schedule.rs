@@ -22,9 +22,9 @@ use crate::{
 };
 
 /// How many lanes may be under [`YOUTH`] old. An older one is waiting on the network, not on us, and makes way
-/// for a new one, so hosts that stall cost the others a second each and not a whole timeout.
-const YOUNG_LANES: usize = 256;
-const YOUTH: Duration = Duration::from_secs(1);
+/// for a new one, so hosts that stall cost the others a moment each and not a whole timeout.
+const YOUNG_LANES: usize = 128;
+const YOUTH: Duration = Duration::from_millis(500);
 const MAX_LANES: u64 = 4096;
 /// A stream, a POST beside it, a second address family or a lookup, and one that is still closing.
 const FILES_PER_LANE: u64 = 4;

@@ -7,7 +7,7 @@ use tooltrail_definitions::{Error, Tool, json};
 
 use crate::{Failure, MAX_BYTES, MAX_PAGES, MAX_TOOLS, Outcome, message::Members};
 
-const EMPTY_CURSOR: &str = r#""""#;
+pub(crate) const EMPTY_CURSOR: &str = r#""""#;
 
 /// The pages of one tool list so far.
 ///
@@ -39,7 +39,8 @@ impl Pages {
         }
         let tools = result.get("tools").filter(|tools| tools.starts_with('[') && result.get("isError") != Some("true"));
         let tools = tools.ok_or_else(|| Failure::new(Outcome::InvalidReply, "the result has no list of tools"))?;
-        let cursor = result.get("nextCursor").filter(|cursor| *cursor != "false");
+        // Python servers that forget their aliases spell it so, and their first page must not pass for the list.
+        let cursor = result.get("nextCursor").or(result.get("next_cursor")).filter(|cursor| *cursor != "false");
 
         // An empty cursor is a real one by the protocol, but some servers mean "the end" and start over if asked.
         if self.follows_empty_cursor

@@ -70,7 +70,7 @@ pub async fn read(
     let greeting = match options.opening {
         Opening::Discover => conversation::discover(&mut pipes).await?,
         Opening::Initialize => {
-            let greeting = conversation::initialize(&mut pipes).await?;
+            let greeting = conversation::initialize(&mut pipes, conversation::LEGACY_VERSIONS[0]).await?;
             pipes.write(conversation::INITIALIZED).await;
             greeting
         }

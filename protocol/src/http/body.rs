@@ -13,7 +13,7 @@ use crate::{
 };
 
 /// How long a body of unknown length may pause before what has come is looked at.
-const PAUSE: Duration = Duration::from_millis(500);
+pub(super) const PAUSE: Duration = Duration::from_millis(500);
 
 type Text = Result<Bytes, std::convert::Infallible>;
 

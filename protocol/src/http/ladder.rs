@@ -2,14 +2,29 @@
 
 use std::time::Duration;
 
-use super::{Courier, session::Session, wire::Wire};
+use super::{
+    Courier,
+    session::Session,
+    wire::{Patience, Wire},
+};
 use crate::{
     Failure, Outcome, Reading,
     Transport::{self, Sse, StatelessHttp, StreamableHttp},
-    conversation,
+    conversation::{self, LEGACY_VERSIONS},
 };
 
 const BEFORE_RETRY: Duration = Duration::from_millis(200);
+
+/// One way to try a server.
+#[derive(Clone, Copy)]
+pub(super) struct Rung {
+    pub transport: Transport,
+    /// The time for the server to show that it speaks the transport.
+    pub patience: Patience,
+    /// The version that a handshake offers.
+    pub version: &'static str,
+    pub is_retry: bool,
+}
 
 struct Refusal {
     transport: Transport,
@@ -26,21 +41,28 @@ pub(super) async fn climb(wire: &Wire<'_, impl Courier>, first: Option<Transport
     };
     let (mut refusals, mut may_retry) = (Vec::<Refusal>::new(), true);
     for transport in order {
-        // Servers meet a probe or a GET that they do not know with silence. The handshake has no such excuse.
-        let is_guess = transport != StreamableHttp;
-        let mut refusal = match attempt(wire, transport, is_guess).await {
-            Ok(reading) => return Ok(reading),
-            Err(refusal) => refusal,
+        let patience = match transport {
+            // Servers meet a probe or a GET that they do not know with silence. Few do that to a handshake.
+            StreamableHttp if first == Some(Sse) => Patience::Full,
+            StreamableHttp => Patience::Long,
+            _ => Patience::Short,
         };
-        // Retrying before falling back keeps a hiccup from changing the era, which can change the list.
-        let is_expected = refusal.is_recognized || !is_guess || first == Some(transport);
-        if may_retry && is_expected && refusal.may_pass() && wire.pause(BEFORE_RETRY).await {
-            may_retry = false;
-            refusal = match attempt(wire, transport, is_guess).await {
+        let mut rung = Rung::new(transport, patience);
+        let refusal = loop {
+            let refusal = match attempt(wire, rung).await {
                 Ok(reading) => return Ok(reading),
                 Err(refusal) => refusal,
             };
-        }
+            // Retrying before falling back keeps a hiccup from changing the era, which can change the list.
+            let is_expected = refusal.is_recognized || transport == StreamableHttp || first == Some(transport);
+            if let Some(version) = refusal.older_version(rung.version) {
+                rung.version = version;
+            } else if may_retry && is_expected && refusal.may_pass() && wire.pause(BEFORE_RETRY).await {
+                (may_retry, rung.is_retry) = (false, true);
+            } else {
+                break refusal;
+            }
+        };
         if refusal.is_final() {
             return Err(refusal.failure);
         }
@@ -51,7 +73,7 @@ pub(super) async fn climb(wire: &Wire<'_, impl Courier>, first: Option<Transport
     }
     // Nothing else worked, so a guess that met silence was perhaps only slow.
     if let Some(slow) = refusals.iter_mut().find(|refusal| refusal.failure.outcome == Outcome::Timeout) {
-        *slow = match attempt(wire, slow.transport, false).await {
+        *slow = match attempt(wire, Rung::new(slow.transport, Patience::Full)).await {
             Ok(reading) => return Ok(reading),
             Err(refusal) if refusal.is_final() => return Err(refusal.failure),
             Err(refusal) => refusal,
@@ -60,28 +82,40 @@ pub(super) async fn climb(wire: &Wire<'_, impl Courier>, first: Option<Transport
     Err(verdict(refusals))
 }
 
-async fn attempt(wire: &Wire<'_, impl Courier>, transport: Transport, is_guess: bool) -> Result<Reading, Refusal> {
-    if is_guess {
-        wire.be_impatient();
-    }
-    let mut session = Session::new(wire, transport);
+async fn attempt(wire: &Wire<'_, impl Courier>, rung: Rung) -> Result<Reading, Refusal> {
+    let Rung { transport, patience, .. } = rung;
+    wire.set_patience(patience);
+    let mut session = Session::new(wire, rung);
     let reading = async {
         let greeting = session.open().await?;
         let pages = conversation::list(&mut session, &greeting).await?;
         Ok(Reading { transport, greeting, pages })
     };
     let reading = reading.await.map_err(|failure| Refusal { transport, failure, is_recognized: session.is_recognized });
-    wire.be_patient();
+    wire.set_patience(Patience::Full);
     session.close().await;
     reading
 }
 
+impl Rung {
+    fn new(transport: Transport, patience: Patience) -> Self {
+        Self { transport, patience, version: LEGACY_VERSIONS[0], is_retry: false }
+    }
+}
+
 impl Refusal {
+    /// A gateway may pass on a handshake at a version that it then refuses itself.
+    fn older_version(&self, offered: &str) -> Option<&'static str> {
+        let went_back = self.is_recognized && self.failure.outcome == Outcome::UnsupportedVersion;
+        conversation::older_than(offered, &self.failure).filter(|_| went_back && self.transport == StreamableHttp)
+    }
+
     fn may_pass(&self) -> bool {
+        use Outcome::*;
         match self.failure.outcome {
-            Outcome::SessionLost | Outcome::ConnectionLost | Outcome::ServerError => true,
-            Outcome::InvalidReply => self.is_recognized,
-            _ => false,
+            SessionLost | ConnectionLost | ServerError | DnsError | ConnectError => true,
+            InvalidReply | RpcError => self.is_recognized,
+            _ => self.failure.http_status == Some(408),
         }
     }
 

@@ -5,13 +5,16 @@ use std::{pin::pin, time::Duration};
 use futures::future::{Either, select};
 use reqwest::{
     Method, Response, StatusCode,
-    header::{ACCEPT, CONTENT_TYPE, HeaderMap, HeaderValue},
+    header::{ACCEPT, ACCEPT_ENCODING, CONTENT_TYPE, HeaderMap, HeaderValue},
 };
+use tokio::time::timeout;
 use url::Url;
 
 use super::{
     ACCEPTED, Courier, Messages, SESSION_HEADER,
-    wire::{LINGER, Wire},
+    body::PAUSE,
+    ladder::Rung,
+    wire::{LINGER, Patience, Wire},
 };
 use crate::{
     Failure, Greeting, Outcome, Transport,
@@ -28,7 +31,7 @@ const MAX_COURTESIES: usize = 100;
 
 pub(super) struct Session<'a, C> {
     wire: &'a Wire<'a, C>,
-    transport: Transport,
+    rung: Rung,
     /// Where messages go: the end of any redirects, or a legacy stream's endpoint.
     url: Url,
     /// What was agreed: the version and the session's id.
@@ -41,28 +44,31 @@ pub(super) struct Session<'a, C> {
 }
 
 impl<'a, C: Courier> Session<'a, C> {
-    pub fn new(wire: &'a Wire<'a, C>, transport: Transport) -> Self {
+    pub fn new(wire: &'a Wire<'a, C>, rung: Rung) -> Self {
         let (url, headers) = (wire.url.clone(), HeaderMap::new());
-        Self { wire, transport, url, headers, stream: None, last_id: 0, is_recognized: false }
+        Self { wire, rung, url, headers, stream: None, last_id: 0, is_recognized: false }
     }
 
     pub async fn open(&mut self) -> Result<Greeting, Failure> {
-        if self.transport == Transport::Sse {
+        if self.rung.transport == Transport::Sse {
             self.find_endpoint().await?;
         }
-        let is_stateless = self.transport == Transport::StatelessHttp;
+        let is_stateless = self.rung.transport == Transport::StatelessHttp;
         if is_stateless {
             self.headers.insert(modern::VERSION_HEADER, HeaderValue::from_static(modern::VERSION));
         }
-        let greeting =
-            if is_stateless { conversation::discover(self).await? } else { conversation::initialize(self).await? };
+        let greeting = if is_stateless {
+            conversation::discover(self).await?
+        } else {
+            conversation::initialize(self, self.rung.version).await?
+        };
         self.is_recognized = true;
         if !is_stateless {
             let version = greeting.protocol_version.as_deref().and_then(|text| HeaderValue::from_str(text).ok());
             self.headers.extend(version.map(|version| (modern::VERSION_HEADER, version)));
             self.finish_handshake().await?;
         }
-        self.wire.be_patient();
+        self.wire.set_patience(Patience::Full);
         Ok(greeting)
     }
 
@@ -78,7 +84,7 @@ impl<'a, C: Courier> Session<'a, C> {
             }
         };
         self.is_recognized = true;
-        self.wire.be_patient();
+        self.wire.set_patience(Patience::Full);
         let endpoint = serde_json::from_str(&endpoint).unwrap_or(endpoint);
         let url = base.join(&endpoint).ok().filter(|url| url.origin() == base.origin());
         self.url = url.ok_or_else(|| Failure::new(Outcome::ForeignEndpoint, "the endpoint is at another origin"))?;
@@ -88,15 +94,20 @@ impl<'a, C: Courier> Session<'a, C> {
 
     /// Servers refuse or ignore this notification and still list their tools. But some list fewer without it, so
     /// one that may have been lost is sent again.
-    async fn finish_handshake(&self) -> Result<(), Failure> {
-        self.wire.be_impatient();
+    async fn finish_handshake(&mut self) -> Result<(), Failure> {
+        self.wire.set_patience(Patience::Short);
         for _ in 0..2 {
-            match self.tell(conversation::INITIALIZED.to_owned()).await {
+            match self.post(None, conversation::INITIALIZED.to_owned()).await {
+                Ok(response) => {
+                    self.note_session(&response);
+                    self.wire.finish(Messages::new(response)).await;
+                    break;
+                }
                 Err(failure) if failure.outcome == Outcome::RateLimited || self.wire.time_left().is_zero() => {
                     return Err(failure);
                 }
-                Err(failure) if matches!(failure.outcome, Outcome::ServerError | Outcome::ConnectionLost) => {}
-                _ => break,
+                Err(failure) if failure.outcome == Outcome::ServerError => {}
+                Err(_) => break,
             }
         }
         Ok(())
@@ -116,6 +127,8 @@ impl<'a, C: Courier> Session<'a, C> {
     async fn open_stream(&self, last_event_id: Option<&str>) -> Result<Response, Failure> {
         let mut headers = self.headers.clone();
         headers.insert(ACCEPT, HeaderValue::from_static("text/event-stream"));
+        // Compressing middleware holds a stream's events back until it has enough of them.
+        headers.insert(ACCEPT_ENCODING, HeaderValue::from_static("identity"));
         if let Some(id) = last_event_id.and_then(|id| HeaderValue::from_str(id).ok()) {
             headers.insert("last-event-id", id);
         }
@@ -134,12 +147,6 @@ impl<'a, C: Courier> Session<'a, C> {
         self.accept(self.wire.send(Method::POST, &self.url, headers, Some(body.into())).await?).await
     }
 
-    /// Sends a message that gets no reply.
-    async fn tell(&self, message: String) -> Result<(), Failure> {
-        self.wire.finish(Messages::new(self.post(None, message).await?)).await;
-        Ok(())
-    }
-
     /// Lets a success through, and says what anything else means.
     async fn accept(&self, response: Response) -> Result<Response, Failure> {
         if response.status().is_success() {
@@ -147,7 +154,7 @@ impl<'a, C: Courier> Session<'a, C> {
         }
         let mut failure = Failure::of_response(&response);
         let mut body = Messages::new(response);
-        if let Ok(Ok(Some(piece))) = tokio::time::timeout(CLOSING, self.wire.next(&mut body)).await
+        if let Ok(Ok(Some(piece))) = timeout(CLOSING, self.wire.next(&mut body)).await
             && let Some(error) = Message::all(&piece.data).iter().find_map(|message| message.result().err())
         {
             failure = failure.explained_by(error);
@@ -156,26 +163,32 @@ impl<'a, C: Courier> Session<'a, C> {
     }
 
     /// Waits on `messages` for the result of request `id`, and answers what the server asks meanwhile.
-    /// In the response to a request, a reply without an id can only be to that request.
+    /// In the response to a request, a reply without an id is to that request, unless a better one follows.
     async fn reply(&self, messages: &mut Messages, id: u32, is_own: bool) -> Result<Option<String>, Failure> {
-        let mut courtesies = 0;
-        while let Some(piece) = self.wire.next(messages).await? {
+        let (mut courtesies, mut anonymous) = (0, None);
+        loop {
+            let piece = match anonymous {
+                None => self.wire.next(messages).await?,
+                Some(_) => timeout(PAUSE, self.wire.next(messages)).await.unwrap_or(Ok(None))?,
+            };
+            let Some(piece) = piece else { return Ok(anonymous.transpose()?) };
             if is_own && piece.event.as_deref() == Some("endpoint") {
                 return Err(Failure::new(Outcome::InvalidReply, "a POST opened a legacy stream"));
             }
             for message in Message::all(&piece.data) {
-                let is_anonymous = message.kind() == Kind::Response && message.id().is_none();
-                if message.answers(id) || is_own && is_anonymous {
+                if message.answers(id) {
                     return Ok(Some(message.result()?.to_owned()));
-                }
-                if let Some(courtesy) = message.courtesy_reply().filter(|_| courtesies < MAX_COURTESIES) {
+                } else if is_own && message.kind() == Kind::Response && message.id().is_none() {
+                    anonymous = Some(message.result().map(str::to_owned));
+                } else if let Some(courtesy) = message.courtesy_reply().filter(|_| courtesies < MAX_COURTESIES) {
                     courtesies += 1;
                     // If this is refused, the reply may still come.
-                    let _ = Box::pin(self.tell(courtesy)).await;
+                    if let Ok(response) = Box::pin(self.post(None, courtesy)).await {
+                        self.wire.finish(Messages::new(response)).await;
+                    }
                 }
             }
         }
-        Ok(None)
     }
 
     /// The reply in `response`, whose stream is taken up again for as long as it breaks after a new event id.
@@ -190,7 +203,7 @@ impl<'a, C: Courier> Session<'a, C> {
                 resumed_from = Some((event_id.to_owned(), wait.unwrap_or(earlier).max(SHORTEST_RESUMPTION_WAIT)));
             }
             match &mut resumed_from {
-                Some((event_id, wait)) if broke && self.transport == Transport::StreamableHttp => {
+                Some((event_id, wait)) if broke && self.rung.transport == Transport::StreamableHttp => {
                     if !self.wire.pause(*wait).await {
                         return Err(Failure::timeout());
                     }
@@ -222,7 +235,7 @@ impl<'a, C: Courier> Session<'a, C> {
             Either::Left((Ok(None), streamed)) => streamed.await,
             Either::Left((reply, _)) => reply,
             Either::Right((reply, posted)) => {
-                let _ = tokio::time::timeout(LINGER, posted).await;
+                let _ = timeout(LINGER, posted).await;
                 reply
             }
         }
@@ -230,12 +243,15 @@ impl<'a, C: Courier> Session<'a, C> {
 
     async fn exchange(&mut self, method: &'static str, body: String) -> Result<Option<String>, Failure> {
         if self.stream.is_none() {
+            if !self.is_recognized {
+                // An id that came with a refused handshake is no session.
+                self.headers.remove(SESSION_HEADER);
+            }
             let response = self.post(Some(method), body.clone()).await?;
             if !self.is_recognized {
                 self.url.clone_from(response.url());
-                let id = response.headers().get(SESSION_HEADER).filter(|_| self.transport == Transport::StreamableHttp);
-                self.headers.extend(id.filter(|id| !id.is_empty()).map(|id| (SESSION_HEADER, id.clone())));
             }
+            self.note_session(&response);
             let is_deferred = self.is_recognized && response.status() == StatusCode::ACCEPTED;
             let reply = self.own_reply(response, self.last_id).await?;
             if reply.is_some() || !is_deferred {
@@ -251,9 +267,20 @@ impl<'a, C: Courier> Session<'a, C> {
         reply
     }
 
+    /// A session's id comes with the handshake. If keeping to that has failed, we take any later one too, as the
+    /// TypeScript SDK does.
+    fn note_session(&mut self, response: &Response) {
+        if self.rung.transport == Transport::StreamableHttp
+            && (!self.is_recognized || self.rung.is_retry)
+            && let Some(id) = response.headers().get(SESSION_HEADER).filter(|id| !id.is_empty())
+        {
+            self.headers.insert(SESSION_HEADER, id.clone());
+        }
+    }
+
     /// The protocol says 404 for a forgotten session, and the SDKs' examples say 400 in words.
     fn has_forgotten_us(&self, failure: &Failure) -> bool {
-        let has_session = self.transport == Transport::Sse || self.headers.contains_key(SESSION_HEADER);
+        let has_session = self.rung.transport == Transport::Sse || self.headers.contains_key(SESSION_HEADER);
         let names_session = failure.rpc.as_ref().is_some_and(|error| error.message.to_lowercase().contains("session"));
         let is_unknown_method = failure.rpc_code() == Some(message::METHOD_NOT_FOUND);
         has_session

@@ -33,6 +33,16 @@ pub(super) struct Wire<'a, C> {
     state: Mutex<State>,
 }
 
+/// How much of a reading's time the step in hand may take.
+#[derive(Clone, Copy)]
+pub(super) enum Patience {
+    /// A third of the timeout: the step may go unanswered, and we can do without it.
+    Short,
+    /// All but a little, for one more transport.
+    Long,
+    Full,
+}
+
 struct State {
     deadline: Instant,
     /// Time that is kept back for what comes after the step in hand.
@@ -76,14 +86,13 @@ impl<'a, C: Courier> Wire<'a, C> {
         self.state().deadline.saturating_duration_since(Instant::now())
     }
 
-    /// From now on, waits only a third of the timeout: what comes next may go unanswered, and we can do without it.
-    pub fn be_impatient(&self) {
-        let left = self.time_left();
-        self.state().reserve = left.saturating_sub(self.options.timeout / 3);
-    }
-
-    pub fn be_patient(&self) {
-        self.state().reserve = Duration::ZERO;
+    pub fn set_patience(&self, patience: Patience) {
+        let reserve = match patience {
+            Patience::Short => self.time_left().saturating_sub(self.options.timeout / 3),
+            Patience::Long => (self.options.timeout / 6).min(self.time_left() / 4),
+            Patience::Full => Duration::ZERO,
+        };
+        self.state().reserve = reserve;
     }
 
     /// Allows exactly `time` from now.
@@ -147,12 +156,18 @@ impl<'a, C: Courier> Wire<'a, C> {
         mut headers: HeaderMap,
         mut body: Option<Bytes>,
     ) -> Result<Response, Failure> {
-        let (mut redirected, mut redirects, mut retries) = (None, 0, 0);
+        let (mut redirected, mut redirects, mut retries, mut may_resend) = (None, 0, 0, true);
         loop {
             let url = redirected.as_ref().unwrap_or(url);
             self.untimed(self.courier.turn(url)).await?;
             let request = self.request(method.clone(), url, headers.clone(), body.clone());
-            let response = self.timed(self.courier.send(request)).await?;
+            let response = match self.timed(self.courier.send(request)).await {
+                // A server may close a kept connection just as we use it, and nothing that we send does harm twice.
+                Err(failure) if failure.outcome == Outcome::ConnectionLost && std::mem::take(&mut may_resend) => {
+                    continue;
+                }
+                response => response?,
+            };
             self.count(self.keep_cookies(&response)).await?;
             let status = response.status();
             if let Some(next) = redirect(&response)? {
@@ -179,15 +194,13 @@ impl<'a, C: Courier> Wire<'a, C> {
                 StatusCode::SERVICE_UNAVAILABLE => retry_after(response.headers()),
                 _ => None,
             };
-            match wait {
-                Some(wait) if retries < MAX_RETRIES && self.pause(wait).await => retries += 1,
-                Some(wait) if status == StatusCode::SERVICE_UNAVAILABLE && !wait.is_zero() => {
-                    // Nothing more may be asked of a server that has said to stay away.
-                    self.allow(Duration::ZERO);
-                    return Err(Failure::of_response(&response));
-                }
-                _ => return Ok(response),
+            let Some(wait) = wait else { return Ok(response) };
+            if retries == MAX_RETRIES || !self.pause(wait).await {
+                // Nothing more may be asked of a server that has said to stay away.
+                self.allow(Duration::ZERO);
+                return Err(Failure::of_response(&response));
             }
+            retries += 1;
         }
     }
 
