@@ -7,6 +7,7 @@ mod demo;
 mod import;
 mod logging;
 mod nightly;
+mod reading;
 mod settings;
 mod text;
 mod times;
