@@ -1,1 +1,8 @@
-//! End-to-end tests of figures.
+//! `stats`, `reproduce`, the shipped queries, and `import` of a HISTOR dataset.
+
+mod dataset;
+mod histor;
+mod history;
+mod queries;
+mod reproduce;
+mod stats;

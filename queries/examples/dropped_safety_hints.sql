@@ -1,0 +1,23 @@
+-- The latest 50 changes that dropped a safety hint
+--
+-- Clients use hints such as readOnlyHint to decide when to ask a person.
+--
+-- source: Who made the readings.
+-- changed_on: The day of the change.
+-- server: Its registry name, or its address.
+-- tool: The tool's name; null for the server's instructions.
+-- path: Where the value is.
+-- old_value: Before, as JSON.
+-- new_value: After, as JSON.
+-- change_id: For `tooltrail show`.
+WITH latest AS (
+    SELECT change_id, target_id, changed_at, changed_on
+    FROM changes
+    WHERE safety_hint_dropped
+    ORDER BY changed_at DESC, change_id
+    LIMIT 50
+)
+SELECT source, changed_on, server, tool, path, old_value, new_value, change_id
+FROM latest JOIN targets USING (target_id) JOIN field_changes USING (change_id)
+WHERE labels LIKE '%safety_hint_dropped%'
+ORDER BY changed_at DESC, change_id, tool, path, old_value, new_value;
