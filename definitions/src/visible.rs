@@ -30,6 +30,10 @@ pub fn unseen(text: &str) -> impl Iterator<Item = usize> {
     unseen_but(text, &['\n', '\r', '\t']).map(|found| found.start())
 }
 
+pub(crate) fn code_point(character: char) -> String {
+    format!("<U+{:04X}>", u32::from(character))
+}
+
 fn unseen_but<'a>(text: &'a str, kept: &'a [char]) -> impl Iterator<Item = Match<'a>> {
     let plain = text.chars().all(|character| matches!(character, ' '..='~') || kept.contains(&character));
     let found = (!plain).then(|| EMOJI_OR_UNSEEN.captures_iter(text));
@@ -40,7 +44,7 @@ fn spell_out<'a>(text: &'a str, kept: &[char]) -> Cow<'a, str> {
     let (mut out, mut copied) = (String::new(), 0);
     for found in unseen_but(text, kept) {
         out.push_str(&text[copied..found.start()]);
-        out.extend(found.as_str().chars().map(|character| format!("<U+{:04X}>", u32::from(character))));
+        out.extend(found.as_str().chars().map(code_point));
         copied = found.end();
     }
     if copied == 0 { Cow::Borrowed(text) } else { Cow::Owned(out + &text[copied..]) }

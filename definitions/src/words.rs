@@ -47,16 +47,29 @@ pub fn word_diff<'a>(old: &'a str, new: &'a str) -> Vec<(Side, &'a str)> {
 
     let (mut spans, mut copied) = (Vec::new(), 0);
     for (went, came) in hunks.list {
-        spans.extend([
-            (Side::Both, &old[copied..went.start]),
-            (Side::Old, &old[went.clone()]),
-            (Side::New, &new[came]),
-        ]);
+        spans.push((Side::Both, &old[copied..went.start]));
+        let starts_line = went.start == 0 || old[..went.start].ends_with('\n');
+        if went.is_empty() || came.is_empty() {
+            spans.extend([(Side::Old, &old[went.clone()]), (Side::New, &new[came])]);
+        } else {
+            by_lines(&old[went.clone()], &new[came], starts_line, &mut spans);
+        }
         copied = went.end;
     }
     spans.push((Side::Both, &old[copied..]));
     spans.retain(|(_, text)| !text.is_empty());
     spans
+}
+
+/// Where several lines are replaced, the end of the first stays on its line, and so does the start of the last.
+fn by_lines<'a>(mut went: &'a str, mut came: &'a str, mut starts_line: bool, spans: &mut Vec<(Side, &'a str)>) {
+    if !starts_line && let Some((old, new)) = went.split_once('\n').zip(came.split_once('\n')) {
+        spans.extend([(Side::Old, old.0), (Side::New, new.0), (Side::Both, "\n")]);
+        (went, came, starts_line) = (old.1, new.1, true);
+    }
+    let last_line = |text: &str| text.rfind('\n').filter(|_| starts_line).map_or(0, |at| at + 1);
+    let (went, came) = (went.split_at(last_line(went)), came.split_at(last_line(came)));
+    spans.extend([(Side::Old, went.0), (Side::New, came.0), (Side::Old, went.1), (Side::New, came.1)]);
 }
 
 /// The bytes that both texts begin and end with, up to a space. Most edits leave little between them.

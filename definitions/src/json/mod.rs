@@ -16,8 +16,9 @@ pub use number::Number;
 pub use parse::members;
 pub use text::Text;
 
-/// The deepest nesting of arrays and objects that is read.
-pub const MAX_DEPTH: usize = 512;
+/// The deepest nesting of arrays and objects that is read. mcp-tool-set-digest/1 allows 512 levels in the members
+/// that it covers, and more in the others.
+pub const MAX_DEPTH: usize = 1024;
 
 /// Why text could not be read as JSON.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]

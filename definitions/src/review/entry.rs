@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use serde::Serialize;
 
-use super::{Detail, rank};
+use super::{Detail, rank, values::NAMED_SCHEMAS};
 use crate::{Content, Edit, Label, Labels, Path, Side, diff::Step, json::Value, word_diff};
 
 /// One value that differs, or the items that one list gained and lost.
@@ -101,7 +101,7 @@ impl Entry {
         };
         match edit.new.as_ref().or(edit.old.as_ref()) {
             Some(Content::Json(definition @ Value::Object(_))) => {
-                members(&Path::default(), definition, &["inputSchema", "properties"], &mut add)
+                members(&Path::default(), definition, &[&["inputSchema"], &NAMED_SCHEMAS], &mut add)
             }
             other => add("(not an object)".to_owned(), other.map(Content::to_json).unwrap_or_default()),
         }
@@ -109,6 +109,7 @@ impl Entry {
         entries.retain(|entry| match entry.path.as_str() {
             "name" => false,
             "inputSchema.type" => detail == Detail::Full || entry.spans[0].text != r#""object""#,
+            "inputSchema.properties" => detail == Detail::Full || entry.spans[0].text != "{}",
             _ => true,
         });
         entries.sort_by_key(|entry| {
@@ -121,23 +122,24 @@ impl Entry {
         entries
     }
 
-    /// The titles of the labels that say more than the path does.
+    /// What the path and the pieces do not say: the other labels, and whether spacing changed unmarked.
     pub fn note(&self) -> String {
         let mut labels = self.labels;
         [Label::DescriptionChanged, Label::InstructionsChanged, Label::OrderOnly]
             .into_iter()
             .for_each(|label| labels.set(label, false));
-        labels.titles()
+        let respaced = self.rewraps().contains(&true).then(|| "spacing changed too".to_owned());
+        Vec::from_iter(labels.shown().map(Label::title).chain(respaced)).join(", ")
     }
 }
 
-/// Hands over each member of an object, and in place of the one that `opened` leads to, its members.
-fn members<'a>(path: &Path<'a>, object: &Value<'a>, opened: &[&str], add: &mut impl FnMut(String, String)) {
+/// Hands over each member of an object. `opened` has, level by level, the keys whose own members take their place.
+fn members<'a>(path: &Path<'a>, object: &Value<'a>, opened: &[&[&str]], add: &mut impl FnMut(String, String)) {
     let Value::Object(all) = object else { return };
     for (key, value) in all {
         let path = path.then(Step::Key(key.clone()));
         match (value, opened.split_first()) {
-            (Value::Object(inner), Some((first, rest))) if key.escaped() == *first && !inner.is_empty() => {
+            (Value::Object(inner), Some((keys, rest))) if keys.contains(&key.escaped()) && !inner.is_empty() => {
                 members(&path, value, rest, add)
             }
             _ => add(path.to_string(), value.to_string()),

@@ -2,9 +2,11 @@
 
 mod entry;
 mod markdown;
+mod passages;
 mod piece;
 mod renames;
 mod text;
+mod values;
 
 use std::collections::HashMap;
 
@@ -25,8 +27,8 @@ const MANY_TOOLS: usize = 3;
 /// How much a [`Review`] shows. Labels and counts never depend on it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Detail {
-    /// At most 200 values a tool, only the description of a removed tool, only the ends of long unchanged text, and
-    /// of a renamed tool only what differs.
+    /// At most 200 values a tool, only the description of a removed tool, only the ends of long unchanged text, no
+    /// marks on lines that were only wrapped anew, and of a renamed tool only what differs.
     Brief,
     /// Everything.
     Full,
@@ -89,7 +91,11 @@ impl Review {
         let renamed = if detail == Detail::Brief { renames::take(&mut whole) } else { Vec::new() };
         let mut sections: Vec<_> = of_instructions.chain(modified_tools(&modified, detail)).chain(renamed).collect();
         sections.extend(whole.into_iter().map(|tool| Section::of_whole(tool, detail)));
-        sections.sort_by_key(|section| (section.status == Status::Removed, rank(section.labels), section.status));
+        // An edit to a tool that someone may have approved matters more than the same words in a new one.
+        sections.sort_by_key(|section| {
+            let rank = rank(section.labels);
+            (section.status == Status::Removed, rank >= Label::InstructionsChanged, section.status, rank)
+        });
         Self {
             tools_added: diff.count(Status::Added),
             tools_removed: diff.count(Status::Removed),
@@ -110,7 +116,11 @@ impl Review {
 
     /// Such as "2 tools modified, 1 added".
     pub fn summary(&self) -> String {
-        summary([self.tools_modified, self.tools_added, self.tools_removed], self.labels)
+        let summary = summary([self.tools_modified, self.tools_added, self.tools_removed], self.labels);
+        match self.sections.iter().filter(|section| section.renamed_from.is_some()).count() {
+            0 => summary,
+            renamed => format!("{summary} ({} among them)", counted(renamed, "rename")),
+        }
     }
 }
 

@@ -2,14 +2,8 @@
 
 use std::{borrow::Cow, fmt};
 
-use super::{Detail, Entry, EntryKind, Span, counted, entry::is_prose};
-use crate::{Content, Side, json::Value, visible};
-
-/// The bytes of unchanged text that [`Detail::Brief`] keeps beside an edit.
-const CONTEXT: usize = 120;
-
-/// Unchanged text is left out only if that saves this many bytes.
-const SHORTEST_GAP: usize = 160;
+use super::{Entry, EntryKind, Span, values::opened};
+use crate::{Side, visible, visible::code_point};
 
 /// A run of one role. It displays with control and invisible characters spelled out; line feeds and tabs remain.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -36,13 +30,32 @@ pub enum Role {
 }
 
 impl Role {
-    /// A line feed that is all of an edit is drawn, and breaks the line only where the new text does.
+    /// White space that is all of an edit is drawn, and a line feed breaks the line only where the new text does.
     pub(super) fn show(self, text: &str) -> Cow<'_, str> {
-        match self {
-            Self::Removed if text.trim().is_empty() => visible(text).replace('\n', "↵").into(),
-            Self::Added if text.trim().is_empty() => visible(text).replace('\n', "↵\n").into(),
-            _ => visible(text),
+        if !matches!(self, Self::Removed | Self::Added) || !text.trim().is_empty() {
+            return visible(text);
         }
+        let drawn = text.chars().map(|space| match space {
+            ' ' => " ".to_owned(),
+            '\n' if self == Self::Added => "↵\n".to_owned(),
+            '\n' => "↵".to_owned(),
+            _ => code_point(space),
+        });
+        drawn.collect()
+    }
+}
+
+impl<'a> Piece<'a> {
+    pub(super) fn prose(role: Role, text: impl Into<Cow<'a, str>>) -> Self {
+        Self { role, is_prose: true, text: text.into() }
+    }
+
+    pub(super) fn json(role: Role, text: impl Into<Cow<'a, str>>) -> Self {
+        Self { role, is_prose: false, text: text.into() }
+    }
+
+    pub(super) fn note(text: impl Into<Cow<'a, str>>) -> Self {
+        Self::prose(Role::Note, text)
     }
 }
 
@@ -58,22 +71,13 @@ impl Entry {
         match (self.kind, self.spans.as_slice()) {
             (EntryKind::Words, _) => self.words(),
             (EntryKind::Member, [span]) => opened(Role::Kept, &span.text),
-            (EntryKind::Value, [span]) => [vec![note(span.verb())], opened(span.role(), &span.text)].concat(),
-            (EntryKind::Value, [old, new]) => vec![old.json(), note(" → "), new.json()],
-            (EntryKind::Order, [old, new]) => vec![note("reordered "), old.json(), note(" → "), new.json()],
+            (EntryKind::Value, [span]) => [vec![Piece::note(span.verb())], opened(span.role(), &span.text)].concat(),
+            (EntryKind::Value, [old, new]) => vec![old.json(), Piece::note(" → "), new.json()],
+            (EntryKind::Order, [old, new]) => {
+                vec![Piece::note("reordered "), old.json(), Piece::note(" → "), new.json()]
+            }
             _ => self.items(),
         }
-    }
-
-    fn words(&self) -> Vec<Piece<'_>> {
-        let context = |beside_edit| if beside_edit { CONTEXT } else { 0 };
-        let pieces = self.spans.iter().enumerate().flat_map(|(index, span)| match (span.side, self.detail) {
-            (Side::Both, Detail::Brief) => {
-                shortened(&span.text, context(index > 0), context(index + 1 < self.spans.len()))
-            }
-            _ => vec![prose(span.role(), &*span.text)],
-        });
-        pieces.filter(|piece| !piece.text.is_empty()).collect()
     }
 
     fn items(&self) -> Vec<Piece<'_>> {
@@ -81,10 +85,8 @@ impl Entry {
         for side in [Side::New, Side::Old] {
             for (index, span) in self.spans.iter().filter(|span| span.side == side).enumerate() {
                 let separator = if pieces.is_empty() { "" } else { "; " };
-                pieces.extend([
-                    if index > 0 { note(", ") } else { note([separator, span.verb()].concat()) },
-                    span.json(),
-                ]);
+                let before = if index > 0 { Piece::note(", ") } else { Piece::note([separator, span.verb()].concat()) };
+                pieces.extend([before, span.json()]);
             }
         }
         pieces
@@ -92,7 +94,7 @@ impl Entry {
 }
 
 impl Span {
-    fn role(&self) -> Role {
+    pub(super) fn role(&self) -> Role {
         match self.side {
             Side::Both => Role::Kept,
             Side::Old => Role::Removed,
@@ -105,49 +107,6 @@ impl Span {
     }
 
     fn json(&self) -> Piece<'_> {
-        json(self.role(), &*self.text)
+        Piece::json(self.role(), &*self.text)
     }
-}
-
-fn prose<'a>(role: Role, text: impl Into<Cow<'a, str>>) -> Piece<'a> {
-    Piece { role, is_prose: true, text: text.into() }
-}
-
-fn json<'a>(role: Role, text: impl Into<Cow<'a, str>>) -> Piece<'a> {
-    Piece { role, is_prose: false, text: text.into() }
-}
-
-fn note<'a>(text: impl Into<Cow<'a, str>>) -> Piece<'a> {
-    prose(Role::Note, text)
-}
-
-/// A value with its prose out of the quotes and escapes: a string's own, or a parameter's description.
-fn opened(role: Role, value: &str) -> Vec<Piece<'_>> {
-    let words = |value: &Value<'_>| match Content::from(value.clone()) {
-        Content::Text(text) if is_prose(&text) => Some(prose(role, text.into_owned())),
-        _ => None,
-    };
-    match Value::parse(value) {
-        Ok(text @ Value::String(_)) if let Some(words) = words(&text) => vec![words],
-        Ok(Value::Object(mut members))
-            if let Some(index) = members.iter().position(|(key, _)| key.escaped() == "description")
-                && let Some(words) = words(&members[index].1) =>
-        {
-            members.remove(index);
-            vec![json(role, Value::Object(members).to_string()), note(" · "), words]
-        }
-        _ => vec![json(role, value)],
-    }
-}
-
-/// Unchanged text with about `head` bytes of its start and `tail` of its end, in whole words.
-fn shortened(text: &str, head: usize, tail: usize) -> Vec<Piece<'_>> {
-    if text.len() < head + SHORTEST_GAP + tail {
-        return vec![prose(Role::Kept, text)];
-    }
-    let (head, tail) = (&text[..text.floor_char_boundary(head)], &text[text.floor_char_boundary(text.len() - tail)..]);
-    let head = &head[..head.rfind([' ', '\n']).map_or(head.len(), |space| space + 1)];
-    let tail = &tail[tail.find([' ', '\n']).unwrap_or(0)..];
-    let left_out = counted(text[head.len()..text.len() - tail.len()].chars().count(), "unchanged character");
-    vec![prose(Role::Kept, head), note(format!("[… {left_out} …]")), prose(Role::Kept, tail)]
 }

@@ -3,9 +3,10 @@
 use std::{fmt, sync::LazyLock};
 
 use anstyle::{AnsiColor, Style};
+use itertools::Itertools;
 use regex::{Captures, Regex};
 
-use super::{Entry, Review, Role, Section};
+use super::{Entry, Piece, Review, Role, Section};
 use crate::{Status, rules::pattern, visible_line};
 
 const STRONG: Style = Style::new().bold();
@@ -15,7 +16,7 @@ const PATH: Style = AnsiColor::Cyan.on_default();
 const REMOVED: Style = AnsiColor::Red.on_default();
 const ADDED: Style = AnsiColor::Green.on_default();
 
-/// Starts each further line of a server's text, which therefore cannot pass for a line of ours.
+/// Starts each line of a server's text of several lines, which therefore cannot pass for a line of ours.
 const GUTTER: &str = "      │ ";
 
 /// What opens one of our marks, with any backslashes inside it.
@@ -57,28 +58,36 @@ impl fmt::Display for Section {
 
 impl fmt::Display for Entry {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(formatter, "{PATH}{}{PATH:#}: ", visible_line(&defused(&self.path, &OPENING)))?;
-        for piece in self.pieces() {
-            let (style, open, close) = match piece.role {
-                Role::Note => {
-                    write!(formatter, "{FAINT}{piece}{FAINT:#}")?;
-                    continue;
-                }
-                Role::Kept => (Style::new(), "", ""),
-                Role::Removed if piece.is_prose => (REMOVED, "[-", "-]"),
-                Role::Added if piece.is_prose => (ADDED, "{+", "+}"),
-                Role::Removed => (REMOVED, "", ""),
-                Role::Added => (ADDED, "", ""),
-            };
-            let mut text = defused(&piece.text, &OPENING);
-            if !close.is_empty() {
-                text = defused(&text, &CLOSING);
-            }
-            let text = piece.role.show(&text).replace('\n', &format!("{style:#}\n{FAINT}{GUTTER}{FAINT:#}{style}"));
-            write!(formatter, "{style}{open}{text}{close}{style:#}")?;
+        write!(formatter, "{PATH}{}{PATH:#}:", visible_line(&defused(&self.path, &OPENING)))?;
+        let text: String = self.pieces().iter().map(marked).collect();
+        if !text.contains('\n') {
+            write!(formatter, " {text}")?;
+            return write_note(formatter, &self.note());
         }
-        write_note(formatter, &self.note())
+        write_note(formatter, &self.note())?;
+        text.split_terminator('\n').try_for_each(|line| write!(formatter, "\n{FAINT}{GUTTER}{FAINT:#}{line}"))
     }
+}
+
+/// Each line of an edit has marks of its own, so that it can be read without the lines above it.
+fn marked(piece: &Piece<'_>) -> String {
+    let (style, open, close) = match piece.role {
+        Role::Note => (FAINT, "", ""),
+        Role::Kept => (Style::new(), "", ""),
+        Role::Removed if piece.is_prose => (REMOVED, "[-", "-]"),
+        Role::Added if piece.is_prose => (ADDED, "{+", "+}"),
+        Role::Removed => (REMOVED, "", ""),
+        Role::Added => (ADDED, "", ""),
+    };
+    let text = match piece.role {
+        Role::Note => piece.text.to_string(),
+        _ if close.is_empty() => defused(&piece.text, &OPENING),
+        _ => defused(&defused(&piece.text, &OPENING), &CLOSING),
+    };
+    let text = piece.role.show(&text);
+    let line =
+        |line: &str| if line.is_empty() { String::new() } else { format!("{style}{open}{line}{close}{style:#}") };
+    text.split('\n').map(line).join("\n")
 }
 
 fn write_note(formatter: &mut fmt::Formatter<'_>, note: &str) -> fmt::Result {

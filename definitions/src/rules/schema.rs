@@ -60,7 +60,11 @@ impl Place {
     /// What an absent member is compared as, so that each of its parameters, names or hints is an edit of its own.
     pub fn stand_in(self, key: &str, only_side: Option<&Value<'_>>) -> Option<&'static Value<'static>> {
         match (self.member(key), only_side?) {
-            (Self::Properties(_) | Self::Hints, Value::Object(members)) if !members.is_empty() => Some(&NO_MEMBERS),
+            (Self::Properties(_) | Self::Definitions(_) | Self::Hints, Value::Object(members))
+                if !members.is_empty() =>
+            {
+                Some(&NO_MEMBERS)
+            }
             (Self::Set, Value::Array(items)) if key == "required" && !items.is_empty() => Some(&NO_ITEMS),
             _ => None,
         }

@@ -51,7 +51,7 @@ fn a_bad_line_is_named_and_nothing_is_kept() {
         (SECOND.replace("tools", "tool").into_bytes(), "`tools` is missing"),
         (SECOND.replace("2026-09-02T03:00:00Z", "02/09/2026").into_bytes(), "the day or the month first"),
         (SECOND.replace("09-02", "09-01").into_bytes(), "already has a different reading at 2026-09-01T03:00:00Z"),
-        (SECOND.replace(r#""2""#, &"[".repeat(600)).into_bytes(), "nested more than 512 levels"),
+        (SECOND.replace(r#""2""#, &"[".repeat(2000)).into_bytes(), "nested more than 1024 levels"),
         (b"{\"server\":\"caf\xe9\"}".to_vec(), "not UTF-8"),
         (vec![b'x'; 70 << 20], "longer than the limit of 64 MiB"),
     ] {
