@@ -83,7 +83,8 @@ impl Part {
         self.first_day..=self.last_day
     }
 
-    pub(crate) fn overlaps(&self, days: &RangeInclusive<Date>) -> bool {
+    /// Whether it may have rows of some of these days.
+    pub fn overlaps(&self, days: &RangeInclusive<Date>) -> bool {
         self.first_day <= *days.end() && *days.start() <= self.last_day
     }
 
