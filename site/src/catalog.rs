@@ -1,0 +1,151 @@
+//! The servers and their changes, without any definitions.
+
+use std::{
+    collections::{BTreeMap, HashMap},
+    hash::{Hash, Hasher},
+};
+
+use itertools::Itertools;
+use rayon::prelude::*;
+use tooltrail_definitions::Label;
+use tooltrail_records::{Change, Listing, Target, TargetId};
+use tooltrail_snapshots::Snapshot;
+
+use crate::{Result, block::Block, excerpt::Size, key::key_of, standing::Standing, wording::capitalized};
+
+/// How many registry names, and how many other addresses, a server's page lists.
+const MOST_RELATIVES: usize = 20;
+
+pub struct Server {
+    pub target: Target,
+    /// The last listing under each of its registry names, the current ones first.
+    pub listings: Vec<Listing>,
+    /// Other targets that have had one of its names.
+    pub namesakes: Vec<Target>,
+    pub standing: Option<Standing>,
+    /// The oldest first.
+    pub changes: Vec<Change>,
+}
+
+/// Every server, by name.
+pub async fn servers(snapshot: &Snapshot, mut standings: BTreeMap<TargetId, Standing>) -> Result<Vec<Server>> {
+    let (mut targets, listings, changes) =
+        futures::try_join!(snapshot.all::<Target>(), snapshot.all::<Listing>(), snapshot.all::<Change>())?;
+    targets.sort_unstable_by(|one, other| (&one.server, one.target_id).cmp(&(&other.server, other.target_id)));
+    let mut listings = listings.into_iter().into_group_map_by(|listing| listing.entry.target_id);
+    let mut changes = changes.into_iter().into_group_map_by(|change| change.target_id);
+    let mut servers: Vec<_> = targets
+        .into_iter()
+        .map(|target| Server {
+            listings: last_of_each_name(listings.remove(&target.target_id).unwrap_or_default()),
+            namesakes: Vec::new(),
+            standing: standings.remove(&target.target_id),
+            changes: changes.remove(&target.target_id).unwrap_or_default(),
+            target,
+        })
+        .collect();
+    for (index, namesakes) in namesakes(&servers).into_iter().enumerate() {
+        servers[index].namesakes = namesakes;
+        servers[index].changes.sort_by_key(|change| (change.changed_at, change.previous_at, change.change_id));
+    }
+    Ok(servers)
+}
+
+fn last_of_each_name(mut listings: Vec<Listing>) -> Vec<Listing> {
+    listings.sort_by_key(|listing| (listing.listed_until.is_none(), listing.listed_from));
+    listings.into_iter().rev().unique_by(|listing| listing.entry.server.clone()).take(MOST_RELATIVES).collect()
+}
+
+fn namesakes(servers: &[Server]) -> Vec<Vec<Target>> {
+    let mut named = HashMap::<_, Vec<_>>::new();
+    for server in servers {
+        server.names().for_each(|name| named.entry(name).or_default().push(&server.target));
+    }
+    let of = |server: &Server| {
+        let others = server.names().flat_map(|name| &named[name]).filter(|other| ***other != server.target);
+        others.unique_by(|other| other.target_id).take(MOST_RELATIVES).copied().cloned().collect()
+    };
+    servers.iter().map(of).collect()
+}
+
+/// A server's page. Two digits of its id make a folder, since some hosts limit the files in one.
+pub fn server_path(id: TargetId) -> String {
+    format!("servers/{id:.2}/{id}.html")
+}
+
+impl Server {
+    pub fn path(&self) -> String {
+        server_path(self.target.target_id)
+    }
+
+    pub fn feed_path(&self) -> String {
+        self.path().replace(".html", ".atom")
+    }
+
+    /// Its first name, and then its others.
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        let others = self.listings.iter().map(|listing| listing.entry.server.as_str());
+        [self.target.server.as_str()].into_iter().chain(others.filter(|name| *name != self.target.server))
+    }
+}
+
+/// A change, with what any page needs to show it.
+#[derive(Clone, Copy)]
+pub struct Item<'a> {
+    pub target: &'a Target,
+    pub change: &'a Change,
+    /// Whether it is from the source that the front page counts.
+    of_main_source: bool,
+    /// Each change is on several pages, and is hashed once for them all.
+    key: u64,
+}
+
+impl Hash for Item<'_> {
+    fn hash<H: Hasher>(&self, hasher: &mut H) {
+        self.key.hash(hasher);
+    }
+}
+
+/// Each server's changes.
+pub fn timelines<'a>(servers: &'a [Server], main_source: &str) -> Vec<Vec<Item<'a>>> {
+    let timeline = |Server { target, changes, .. }: &'a Server| {
+        let of_main_source = target.source == main_source;
+        let shared = key_of(&(target, of_main_source));
+        changes.iter().map(|change| Item { target, change, of_main_source, key: key_of(&(shared, change)) }).collect()
+    };
+    servers.par_iter().map(timeline).collect()
+}
+
+impl Item<'_> {
+    pub fn path(&self) -> String {
+        format!("changes/{id:.2}/{id}.html", id = self.change.change_id)
+    }
+
+    pub fn server_path(&self) -> String {
+        server_path(self.target.target_id)
+    }
+
+    pub fn diff(&self, size: Size) -> Block {
+        Block::Diff([self.change.from_toolset, self.change.to_toolset], size)
+    }
+
+    pub fn summary(&self) -> String {
+        capitalized(&self.change.summary())
+    }
+
+    /// Its source, unless that goes without saying.
+    pub fn shown_source(&self) -> Option<&str> {
+        (!self.of_main_source).then_some(&self.target.source)
+    }
+
+    pub fn label_names(&self) -> String {
+        self.change.labels.shown().map(Label::name).join(" ")
+    }
+
+    /// Whether only numbers, order or white space differ.
+    pub fn is_slight(&self) -> bool {
+        [Label::NumbersOnly, Label::OrderOnly, Label::WhitespaceOnly]
+            .iter()
+            .any(|label| self.change.labels.contains(*label))
+    }
+}
