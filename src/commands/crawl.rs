@@ -64,7 +64,7 @@ pub struct Options {
     pub opt_out: Option<PathBuf>,
 }
 
-fn parse_timeout(text: &str) -> Result<Duration, &'static str> {
+pub fn parse_timeout(text: &str) -> Result<Duration, &'static str> {
     let seconds = text.trim().parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
     let timeout = seconds.or_else(|| parse_duration(text).ok());
     timeout

@@ -1,1 +1,5 @@
-//! End-to-end tests of guard.
+//! `scan`, `wrap`, `pins` and `receipt`, always with a made-up home folder and made-up system paths.
+
+mod pins;
+mod stage;
+mod wrap;
