@@ -59,7 +59,9 @@ impl Cache {
         let sweeping = File::open(&all_trees)?;
         sweeping.lock()?;
         // A power cut leaves no janitor.
-        for abandoned in entries(&all_trees).iter().filter(|trees| File::open(trees).is_ok_and(|it| it.try_lock().is_ok())) {
+        for abandoned in
+            entries(&all_trees).iter().filter(|trees| File::open(trees).is_ok_and(|it| it.try_lock().is_ok()))
+        {
             let _ = fs::remove_dir_all(abandoned);
         }
         let trees = all_trees.join(session.id());

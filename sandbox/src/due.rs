@@ -56,10 +56,12 @@ impl Due {
     /// `past` is the package's observations, oldest first, and `runtimes` what the sandbox
     /// [offers](crate::Sandbox::runtimes) now.
     pub fn new(package: &Package, releases: Releases, past: &[Observation], wanted: &Wanted, runtimes: &str) -> Self {
-        let tries: HashMap<_, _> = past.iter().filter_map(|row| Some((row.attempt.version.as_ref()?, row))).into_group_map();
+        let tries: HashMap<_, _> =
+            past.iter().filter_map(|row| Some((row.attempt.version.as_ref()?, row))).into_group_map();
         let newest_tried = past.iter().filter_map(|row| row.attempt.released_at).max();
         let Releases { published, unpublished, undated } = releases;
-        let is_published = |name: &&String| published.iter().any(|release| package.same_version(name, &release.version));
+        let is_published =
+            |name: &&String| published.iter().any(|release| package.same_version(name, &release.version));
         let missing = wanted.versions.iter().filter(|name| !is_published(name)).cloned().collect();
         let (mut due, mut prereleases) = (Self { missing, ..Self::default() }, 0);
         for release in published.into_iter().rev() {
@@ -69,13 +71,17 @@ impl Due {
                 _ if !is_named && release.prerelease && !wanted.prereleases => prereleases += 1,
                 Some(tries) if deserves_another(tries, &release, wanted, runtimes) => due.again.push(release),
                 Some(_) => due.settled += 1,
-                None if newest_tried.map_or(due.new.is_empty(), |tried| release.released_at > tried) => due.new.push(release),
+                None if newest_tried.map_or(due.new.is_empty(), |tried| release.released_at > tried) => {
+                    due.new.push(release)
+                }
                 None => due.history.push(release),
             }
         }
         if wanted.history {
-            let untried = |versions: Vec<String>| versions.iter().filter(|version| !tries.contains_key(version)).count() as u32;
-            due.skipped = vec![("prerelease", prereleases), ("unpublished", untried(unpublished)), ("undated", untried(undated))];
+            let untried =
+                |versions: Vec<String>| versions.iter().filter(|version| !tries.contains_key(version)).count() as u32;
+            due.skipped =
+                vec![("prerelease", prereleases), ("unpublished", untried(unpublished)), ("undated", untried(undated))];
         }
         due
     }
@@ -122,7 +128,15 @@ mod tests {
             ..Attempt::default()
         };
         let (observed_at, observed_on) = (day(on), utc_date(day(on)));
-        Observation { target_id: Id::of(""), observed_at, observed_on, run_id: None, toolset_id: None, tool_count: None, attempt }
+        Observation {
+            target_id: Id::of(""),
+            observed_at,
+            observed_on,
+            run_id: None,
+            toolset_id: None,
+            tool_count: None,
+            attempt,
+        }
     }
 
     /// The major numbers that are new, history and to be tried again. Version 5 is a prerelease.
@@ -152,7 +166,8 @@ mod tests {
 
     #[test]
     fn only_our_own_failures_are_tried_again_unasked() {
-        let past = [tried(1, "exited", 99), tried(2, "index_error", 99), tried(3, "runtime_mismatch", 99), tried(4, OK, 99)];
+        let past =
+            [tried(1, "exited", 99), tried(2, "index_error", 99), tried(3, "runtime_mismatch", 99), tried(4, OK, 99)];
         assert_eq!(due(&past, &history(), "node 20")[2], "2");
         assert_eq!(due(&past, &history(), "node 24")[2], "32");
         assert_eq!(due(&past, &Wanted { again: Some(Again::Failed), ..history() }, "node 20")[2], "321");

@@ -11,7 +11,8 @@ use crate::{
 
 const INSTALLER_MEMORY: u64 = 2 << 30;
 /// Where distributions keep the certificate authorities.
-const BUNDLES: [&str; 3] = ["/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt", "/etc/ssl/cert.pem"];
+const BUNDLES: [&str; 3] =
+    ["/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt", "/etc/ssl/cert.pem"];
 
 pub struct Machine {
     pub settings: Settings,

@@ -170,7 +170,9 @@ mod tests {
 
     #[test]
     fn only_names_of_an_index_are_packages() {
-        for typed in ["time", "oci:x", "npm:", "npm:x@", "npm:../x", "npm:-g", "npm:a/b", "npm:@a/..", "pypi:a b", "pypi:."] {
+        for typed in
+            ["time", "oci:x", "npm:", "npm:x@", "npm:../x", "npm:-g", "npm:a/b", "npm:@a/..", "pypi:a b", "pypi:."]
+        {
             assert!(typed.parse::<Spec>().is_err(), "{typed}");
         }
     }

@@ -37,7 +37,9 @@ impl Readiness {
     /// Starts a container with each back end that the settings allow. It uses neither the network nor the cache.
     pub async fn check(settings: &Settings) -> Self {
         let session = Session::start().map_err(|error| format!("no temporary folder can be made: {error}"));
-        let probe = async |backend: Backend| (backend, async { Engine::probe(backend, settings, session.as_ref()?).await }.await);
+        let probe = async |backend: Backend| {
+            (backend, async { Engine::probe(backend, settings, session.as_ref()?).await }.await)
+        };
         let probes = join_all(settings.backend.candidates().into_iter().map(probe)).await;
         let working = probes.iter().filter_map(|(_, engine)| engine.as_ref().ok());
         let chosen = working.min_by_key(|engine| !engine.toolchain.is_complete());
@@ -45,9 +47,14 @@ impl Readiness {
             Some(engine) => engine.toolchain.clone(),
             None => Toolchain::on_host().await,
         };
-        let backends = probes.iter().map(|(backend, engine)| Need::new(backend, engine.as_ref().map(Engine::name).map_err(Clone::clone)));
+        let backends = probes
+            .iter()
+            .map(|(backend, engine)| Need::new(backend, engine.as_ref().map(Engine::name).map_err(Clone::clone)));
         let tools = [Ecosystem::Npm, Ecosystem::Pypi].map(|ecosystem| {
-            Need::new(ecosystem, toolchain.lacks(ecosystem).map_or(Ok(toolchain.runtimes(ecosystem)), |lack| Err(lack.into())))
+            Need::new(
+                ecosystem,
+                toolchain.lacks(ecosystem).map_or(Ok(toolchain.runtimes(ecosystem)), |lack| Err(lack.into())),
+            )
         });
         let needs = backends.chain(tools).collect();
         if let Ok(session) = &session {

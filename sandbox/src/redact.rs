@@ -5,7 +5,8 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 /// Some indexes carry their token in the path, so no part of a URL is safe.
-static URL: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"[A-Za-z][A-Za-z0-9+]*://[^\s`'\x22)]+").expect("it is valid"));
+static URL: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"[A-Za-z][A-Za-z0-9+]*://[^\s`'\x22)]+").expect("it is valid"));
 
 /// `text` without URLs and without any of `secrets`.
 pub fn redact(text: &str, secrets: &[String]) -> String {

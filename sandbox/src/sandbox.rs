@@ -53,9 +53,11 @@ impl Sandbox {
             Ok((engine, cache.map_err(|error| Unavailable::Folder { folder: settings.cache.clone(), error })?))
         };
         match parts.await {
-            Ok((engine, cache)) => {
-                Ok(Self { machine: Machine { settings, session, engine, cache }, npm: Npm::new(), pypi: Pypi::default() })
-            }
+            Ok((engine, cache)) => Ok(Self {
+                machine: Machine { settings, session, engine, cache },
+                npm: Npm::new(),
+                pypi: Pypi::default(),
+            }),
             Err(unavailable) => {
                 session.end().await;
                 Err(unavailable)
@@ -89,7 +91,9 @@ impl Sandbox {
         let mut releases = self.with_index(Stage::Index, package, listing).await?;
         match (releases.published.is_empty(), releases.undated.is_empty()) {
             (true, true) => Err(Failure::new(Stage::Index, Reason::NotFound, "it has no versions left")),
-            (true, false) => Err(Failure::new(Stage::Index, Reason::NoReleaseTimes, "the index gives no release times")),
+            (true, false) => {
+                Err(Failure::new(Stage::Index, Reason::NoReleaseTimes, "the index gives no release times"))
+            }
             (false, _) => {
                 releases.published.sort_by_key(|release| release.released_at);
                 Ok(releases)
@@ -117,7 +121,8 @@ impl Sandbox {
     /// be today.
     pub async fn read_configured(&self, configured: &Configured) -> Outcome {
         let reading = async {
-            let list = async |job| run::list(&self.machine, &job, &Entry::parse(None)).await.map_err(|miss| miss.failure);
+            let list =
+                async |job| run::list(&self.machine, &job, &Entry::parse(None)).await.map_err(|miss| miss.failure);
             match configured.plan()? {
                 Plan::Package { order, program, args } => {
                     let installed = self.install(&order).await?;

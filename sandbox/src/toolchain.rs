@@ -45,7 +45,8 @@ impl Toolchain {
         // The system's come first, so that cron and a login shell choose alike.
         let folders = [PathBuf::from("/usr/bin")].into_iter().chain(search_path()).chain(managed_pythons());
         let named = |folder: PathBuf| PYTHON_MINORS.map(|minor| folder.join(format!("python3.{minor}")));
-        let pythons = folders.flat_map(named).filter_map(|path| path.canonicalize().ok()).filter(|path| is_binary(path));
+        let pythons =
+            folders.flat_map(named).filter_map(|path| path.canonicalize().ok()).filter(|path| is_binary(path));
         let node_version = ask(node.as_deref().unwrap_or("node".as_ref()), &["--version"]).await.unwrap_or_default();
         Self { node, node_version, npm, uv: which("uv"), pythons: one_of_each_minor(pythons) }
     }

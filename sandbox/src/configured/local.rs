@@ -82,6 +82,10 @@ fn project(script: &Path) -> PathBuf {
 
 /// Whether a folder holds far more than one project.
 fn is_too_wide(folder: &Path) -> bool {
-    let holds = |path: Option<PathBuf>| path.and_then(|path| path.canonicalize().ok()).is_some_and(|path| path.starts_with(folder));
-    folder.components().count() <= 2 && !folder.join("package.json").is_file() || holds(env::home_dir()) || holds(Some(env::temp_dir()))
+    let holds = |path: Option<PathBuf>| {
+        path.and_then(|path| path.canonicalize().ok()).is_some_and(|path| path.starts_with(folder))
+    };
+    folder.components().count() <= 2 && !folder.join("package.json").is_file()
+        || holds(env::home_dir())
+        || holds(Some(env::temp_dir()))
 }

@@ -53,7 +53,8 @@ impl Configured {
     pub(crate) fn plan(&self) -> Result<Plan, Failure> {
         let is_source = |name: &String| {
             let name = name.to_uppercase();
-            (name.starts_with("NPM_CONFIG_") && name.ends_with("REGISTRY")) || (name.starts_with("UV_") && name.contains("INDEX"))
+            (name.starts_with("NPM_CONFIG_") && name.ends_with("REGISTRY"))
+                || (name.starts_with("UV_") && name.contains("INDEX"))
         };
         match (self.call(), self.variables.keys().find(|name| is_source(name))) {
             (Some(_), Some(name)) => Err(refusal(format_args!("the sandbox cannot follow the variable {name}"))),
@@ -72,7 +73,9 @@ impl Configured {
         for (name, value) in self.variables.iter().filter(|(name, _)| is_ours_to_set(name)) {
             let value = match Url::parse(value).ok().filter(Url::has_host) {
                 _ if is_secret(name) => placeholder(name),
-                Some(url) if tooltrail_records::without_credentials(&url) != url => tooltrail_records::without_credentials(&url).into(),
+                Some(url) if tooltrail_records::without_credentials(&url) != url => {
+                    tooltrail_records::without_credentials(&url).into()
+                }
                 _ => value.clone(),
             };
             job.variables.insert(name.clone(), value);
@@ -80,7 +83,8 @@ impl Configured {
         let words = self.args.iter().chain(self.variables.values());
         let paths = words.map(|word| Path::new(word.rsplit('=').next().unwrap_or_default()));
         let is_free = |path: &Path| {
-            let is_users = USER_FOLDERS.iter().any(|folder| path.starts_with(folder)) || path.starts_with(&self.directory) && self.directory.parent().is_some();
+            let is_users = USER_FOLDERS.iter().any(|folder| path.starts_with(folder))
+                || path.starts_with(&self.directory) && self.directory.parent().is_some();
             is_users && path != Path::new("/tmp") && !job.mounts.iter().any(|mount| path.starts_with(&mount.target))
         };
         let folders = paths.filter(|path| path.is_absolute() && path.is_dir() && is_free(path));
@@ -94,7 +98,9 @@ pub fn program(installed: &Installed, package: &Package, named: Option<&str>) ->
     if let Some(name) = named {
         return Ok(Program { name: name.to_owned(), command: vec![format!("{TREE}/{}/{name}", installed.bin)] });
     }
-    let programs = || installed.programs.iter().filter(|program| package.ecosystem() == Ecosystem::Npm || program.command.len() == 1);
+    let programs = || {
+        installed.programs.iter().filter(|program| package.ecosystem() == Ecosystem::Npm || program.command.len() == 1)
+    };
     let own = programs().find(|program| normalized(&program.name) == normalized(package.short_name()));
     let only = || programs().unique_by(|program| &program.command).exactly_one().ok();
     own.or_else(only).cloned().ok_or_else(|| refusal(format_args!("{package} has no program of its own name")))

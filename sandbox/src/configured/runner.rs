@@ -23,8 +23,21 @@ const RUNNERS: [(&[&str], Ecosystem); 11] = [
 
 /// Options that change nothing of what is run. Any other may, as `--registry` does, and is refused.
 const HARMLESS: [&str; 15] = [
-    "-y", "--yes", "-q", "--quiet", "-s", "--silent", "--bun", "--prefer-online", "--prefer-offline", "--ignore-scripts",
-    "--no-cache", "--refresh", "--isolated", "--native-tls", "--no-progress",
+    "-y",
+    "--yes",
+    "-q",
+    "--quiet",
+    "-s",
+    "--silent",
+    "--bun",
+    "--prefer-online",
+    "--prefer-offline",
+    "--ignore-scripts",
+    "--no-cache",
+    "--refresh",
+    "--isolated",
+    "--native-tls",
+    "--no-progress",
 ];
 
 static PYTHON_REQUIREMENT: LazyLock<Regex> = LazyLock::new(|| {
@@ -76,8 +89,10 @@ fn call(ecosystem: Ecosystem, words: &[&str], takes_dashes: bool) -> Result<Call
 fn requirement(ecosystem: Ecosystem, text: &str) -> Option<(Spec, String)> {
     if ecosystem == Ecosystem::Npm {
         let (name, range) = split_version(text);
-        let package = Package::new(ecosystem, name).ok().filter(|_| !range.is_some_and(|range| range.contains([':', '/'])))?;
-        let version = range.map(|range| range.trim_start_matches('v')).filter(|range| semver::Version::parse(range).is_ok());
+        let package =
+            Package::new(ecosystem, name).ok().filter(|_| !range.is_some_and(|range| range.contains([':', '/'])))?;
+        let version =
+            range.map(|range| range.trim_start_matches('v')).filter(|range| semver::Version::parse(range).is_ok());
         return Some((Spec { package, version: version.map(str::to_owned) }, text.to_owned()));
     }
     let parts = PYTHON_REQUIREMENT.captures(text)?;
@@ -121,7 +136,14 @@ mod tests {
 
     #[test]
     fn what_would_run_something_else_is_refused() {
-        for line in ["npx -y", "npx --registry http://a.test a", "npx user/repo", "npx a@github:b/c", "npx ./a", "uvx --from git+https://a.test a"] {
+        for line in [
+            "npx -y",
+            "npx --registry http://a.test a",
+            "npx user/repo",
+            "npx a@github:b/c",
+            "npx ./a",
+            "uvx --from git+https://a.test a",
+        ] {
             assert!(matches!(summary(line), Some(Err(_))), "{line}");
         }
     }

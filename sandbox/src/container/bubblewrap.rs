@@ -98,12 +98,14 @@ impl Bubblewrap {
 fn mounts(job: &Job, session: &Session) -> Vec<Mount> {
     let own = ETC.iter().filter(|(name, _)| !(job.network && *name == "hosts"));
     let own = own.map(|(name, _)| Mount::read_only(session.folder.join(name), Path::new("/etc").join(name)));
-    let resolver = ["/etc/hosts", "/etc/resolv.conf"].map(Path::new).into_iter().filter(|path| job.network && path.exists());
+    let resolver =
+        ["/etc/hosts", "/etc/resolv.conf"].map(Path::new).into_iter().filter(|path| job.network && path.exists());
     let programs = job.programs.iter().flat_map(|(name, program)| {
         let libraries = prefix(program).map(|prefix| prefix.join("lib")).filter(|lib| *name != "uv" && lib.is_dir());
         [Some(program.clone()), libraries].into_iter().flatten().map(|path| Mount::in_place(&path))
     });
-    let is_there = |mount: &Mount| mount.source == mount.target && SYSTEM.iter().any(|path| mount.target.starts_with(path));
+    let is_there =
+        |mount: &Mount| mount.source == mount.target && SYSTEM.iter().any(|path| mount.target.starts_with(path));
     let all = own.chain(resolver.map(Mount::in_place)).chain(programs).chain(job.mounts.iter().cloned());
     all.filter(|mount| !is_there(mount)).unique_by(|mount| mount.target.clone()).collect()
 }

@@ -95,11 +95,13 @@ impl Job {
 
     /// The command within its limits. The variables are set last, so that they act on nothing of ours.
     fn confined(&self, tasks: Option<u64>) -> Vec<String> {
-        let greeting = format!("umask 022; echo 1000 2>/dev/null >/proc/self/oom_score_adj; echo {} >&2", process::STARTED);
+        let greeting =
+            format!("umask 022; echo 1000 2>/dev/null >/proc/self/oom_score_adj; echo {} >&2", process::STARTED);
         let largest_file = if self.network { crate::cache::LARGEST_INSTALL } else { self.disk };
         let lifetime = self.lifetime.as_secs().to_string();
         let shell = format!("{greeting}; exec \"$@\"");
-        let mut words = strings(["/bin/sh", "-c", &shell, "sh", "timeout", "-s", "KILL", &lifetime, "prlimit", "--core=0"]);
+        let mut words =
+            strings(["/bin/sh", "-c", &shell, "sh", "timeout", "-s", "KILL", &lifetime, "prlimit", "--core=0"]);
         // Thread stacks and untouched buffers count as data, so this is only the backstop of the memory cap.
         words.extend([format!("--data={}", self.memory.saturating_mul(4)), format!("--fsize={largest_file}")]);
         words.extend(tasks.map(|tasks| format!("--nproc={tasks}")));

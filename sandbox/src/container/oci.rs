@@ -83,7 +83,15 @@ impl Oci {
         let mut command = Command::new(&self.program);
         command.current_dir(&session.folder).arg("run").args(runtime.iter().flat_map(|runtime| ["--runtime", runtime]));
         command.args(["--rm", "--interactive", "--name", &name, "--label", &session.label(), "--pull", "never"]);
-        command.args(["--log-driver", "none", "--read-only", "--cap-drop", "all", "--security-opt", "no-new-privileges"]);
+        command.args([
+            "--log-driver",
+            "none",
+            "--read-only",
+            "--cap-drop",
+            "all",
+            "--security-opt",
+            "no-new-privileges",
+        ]);
         command.args(["--network", if job.network { "host" } else { "none" }, "--user", &self.user(job)]);
         command.args(["--ulimit", "nofile=4096:4096", "--ulimit", "nproc=4096:4096", "--hostname", "sandbox"]);
         command.args(["--entrypoint", "", "--shm-size", &SHARED_MEMORY.to_string(), "--workdir"]).arg(&job.directory);
@@ -106,7 +114,10 @@ impl Oci {
         for folder in &job.scratch {
             command.args(["--tmpfs", &format!("{}:mode=1777,size={SHARED_MEMORY}", plain(folder)?)]);
         }
-        let etc = ETC.iter().filter(|_| !job.network).map(|(name, _)| Mount::read_only(session.folder.join(name), format!("/etc/{name}")));
+        let etc = ETC
+            .iter()
+            .filter(|_| !job.network)
+            .map(|(name, _)| Mount::read_only(session.folder.join(name), format!("/etc/{name}")));
         for mount in etc.chain(job.mounts.iter().cloned()) {
             let mode = if mount.writable { "rw" } else { "ro" };
             command.args(["--volume", &format!("{}:{}:{mode}", plain(&mount.source)?, plain(&mount.target)?)]);
@@ -131,7 +142,9 @@ impl Oci {
 /// A colon in a path would be read as the start of options.
 fn plain(path: &std::path::Path) -> io::Result<&str> {
     let text = path.to_str().filter(|path| !path.contains(':'));
-    text.ok_or_else(|| io::Error::other(format!("{} cannot be mounted, as it has a colon or is not text", path.display())))
+    text.ok_or_else(|| {
+        io::Error::other(format!("{} cannot be mounted, as it has a colon or is not text", path.display()))
+    })
 }
 
 fn last_line(text: String) -> String {

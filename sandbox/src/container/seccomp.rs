@@ -30,7 +30,9 @@ const X32: libc::c_long = 0x4000_0000;
 /// The compiled filter, as bubblewrap reads it.
 pub fn filter() -> Result<Vec<u8>, String> {
     let program = compile().map_err(|error| format!("there is no system call filter for this machine: {error}"))?;
-    let bytes = |step: &seccompiler::sock_filter| [&step.code.to_ne_bytes()[..], &[step.jt, step.jf], &step.k.to_ne_bytes()].concat();
+    let bytes = |step: &seccompiler::sock_filter| {
+        [&step.code.to_ne_bytes()[..], &[step.jt, step.jf], &step.k.to_ne_bytes()].concat()
+    };
     Ok(program.iter().flat_map(bytes).collect())
 }
 

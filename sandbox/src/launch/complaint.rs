@@ -54,7 +54,12 @@ impl Complaint {
         let named = VARIABLE.find_iter(&self.0).map(|name| name.as_str().to_owned());
         let fields = SETTINGS_FIELD.captures_iter(&self.0).map(|field| field[1].to_uppercase());
         let is_code = |name: &str| name.starts_with("ERR_") || name.ends_with("_NOT_FOUND") || name.ends_with("_ERROR");
-        named.chain(fields).filter(|name| is_ours_to_set(name) && !is_code(name)).unique().take(MOST_VARIABLES).collect()
+        named
+            .chain(fields)
+            .filter(|name| is_ours_to_set(name) && !is_code(name))
+            .unique()
+            .take(MOST_VARIABLES)
+            .collect()
     }
 
     /// Ways to go on with a command that has `args` so far, likeliest first.
@@ -68,7 +73,8 @@ impl Complaint {
 
     /// Whether it tried to write beside its own code.
     pub fn wants_to_write(&self) -> bool {
-        let is_refusal = |line: &str| ["EROFS", "Read-only file system", "mkdir '"].iter().any(|sign| line.contains(sign));
+        let is_refusal =
+            |line: &str| ["EROFS", "Read-only file system", "mkdir '"].iter().any(|sign| line.contains(sign));
         self.0.lines().any(|line| is_refusal(line) && line.contains(TREE))
     }
 

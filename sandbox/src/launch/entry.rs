@@ -35,7 +35,8 @@ impl Entry {
             let name = text(&input["name"]).filter(|_| input["type"] != "positional");
             let Some(name) = name else { return Vec::from_iter(value(input, extent)) };
             let option = if name.starts_with('-') { name } else { format!("--{name}") };
-            let takes_nothing = ["value", "default", "valueHint", "format", "choices"].iter().all(|key| input[key].is_null());
+            let takes_nothing =
+                ["value", "default", "valueHint", "format", "choices"].iter().all(|key| input[key].is_null());
             let is_switch = input["format"] == "boolean" || (takes_nothing && placeholder(&option) == placeholder(""));
             match value(input, extent) {
                 Some(value) if is_switch => Vec::from_iter((value != "false" || takes_nothing).then_some(option)),

@@ -101,16 +101,25 @@ impl Search {
 fn unlikeliness(program: &str, package: &Package) -> impl Ord + use<> {
     let name = program.to_lowercase().replace('_', "-");
     let has = |words: &[&str]| words.iter().any(|word| name.contains(word) && !package.name().contains(word));
-    let is_aside = has(&["http", "sse", "setup", "install", "config", "init", "auth", "login", "test", "client", "cli"]);
+    let is_aside =
+        has(&["http", "sse", "setup", "install", "config", "init", "auth", "login", "test", "client", "cli"]);
     let is_module = name.starts_with("python -m ");
-    (is_module, is_aside, !name.contains("mcp"), !name.contains("stdio"), name != package.short_name(), !name.contains("server"))
+    (
+        is_module,
+        is_aside,
+        !name.contains("mcp"),
+        !name.contains("stdio"),
+        name != package.short_name(),
+        !name.contains("server"),
+    )
 }
 
 /// Whether a stranger may choose a variable's value. The others are the container's, or would send a server astray.
 pub fn is_ours_to_set(name: &str) -> bool {
     const KEPT: [&str; 8] = ["PATH", "HOME", "TZ", "LANG", "LC_ALL", "TMPDIR", "NODE_OPTIONS", "NODE_PATH"];
     let upper = name.to_uppercase();
-    let is_kept = KEPT.contains(&&*upper) || upper.starts_with("LD_") || upper.starts_with("PYTHON") || upper.ends_with("_PROXY");
+    let is_kept =
+        KEPT.contains(&&*upper) || upper.starts_with("LD_") || upper.starts_with("PYTHON") || upper.ends_with("_PROXY");
     let is_name = name.starts_with(|first: char| first.is_ascii_alphabetic() || first == '_')
         && name.chars().all(|letter| letter.is_ascii_alphanumeric() || "_-.".contains(letter));
     is_name && !is_kept

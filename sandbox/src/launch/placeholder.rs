@@ -30,7 +30,8 @@ fn words(name: &str) -> Vec<String> {
 /// Whether a variable or option of this name holds a credential.
 pub fn is_secret(name: &str) -> bool {
     const ENDINGS: [&str; 9] = ["key", "token", "secret", "password", "passwd", "pass", "pat", "auth", "credentials"];
-    let is_ending = |word: &String| ENDINGS.iter().any(|ending| word == ending || (ending.len() > 4 && word.ends_with(ending)));
+    let is_ending =
+        |word: &String| ENDINGS.iter().any(|ending| word == ending || (ending.len() > 4 && word.ends_with(ending)));
     words(name).iter().any(|word| is_ending(word) || ["apikey", "authorization", "cookie"].contains(&word.as_str()))
 }
 

@@ -92,7 +92,8 @@ impl Npm {
             let first_line = String::from_utf8_lossy(&head(&on_host, 200)).lines().next()?.to_owned();
             // Most of what is written for Bun runs on Node.js too.
             let says_how = ["/usr/bin/env", "/bin/sh", "/bin/bash"].iter().any(|path| first_line.contains(path));
-            let runs_itself = is_binary(&on_host) || (first_line.starts_with("#!") && says_how && !first_line.contains("bun"));
+            let runs_itself =
+                is_binary(&on_host) || (first_line.starts_with("#!") && says_how && !first_line.contains("bun"));
             Some(Program { name: bin, command: if runs_itself { vec![inside] } else { vec!["node".into(), inside] } })
         };
         let toolchain = &machine.engine.toolchain;
@@ -150,9 +151,9 @@ async fn user_settings(machine: &Machine) -> Result<Value, String> {
     let host = if machine.engine.uses_host() { machine.engine.toolchain.clone() } else { Toolchain::on_host().await };
     let (Some(node), Some(npm)) = (host.node, host.npm) else { return Ok(json!({})) };
     let said = ask(&node, &["--eval", include_str!("settings.js"), &npm.to_string_lossy()]).await;
-    said.ok().and_then(|text| serde_json::from_str(&text).ok()).ok_or_else(|| {
-        "npm's settings cannot be read; `npm config list` shows what is wrong with them".to_owned()
-    })
+    said.ok()
+        .and_then(|text| serde_json::from_str(&text).ok())
+        .ok_or_else(|| "npm's settings cannot be read; `npm config list` shows what is wrong with them".to_owned())
 }
 
 fn secrets(settings: &Value) -> Vec<String> {
@@ -169,7 +170,18 @@ fn secrets(settings: &Value) -> Vec<String> {
 /// What one of npm's error codes means.
 fn reason(code: &str, stage: Stage) -> Reason {
     const OF_THE_NETWORK: [&str; 12] = [
-        "ECONN", "EAI_", "ENOTFOUND", "ENET", "EHOST", "EPIPE", "TIME", "CERT", "SSL", "UNABLE_TO", "FETCH", "EINTEGRITY",
+        "ECONN",
+        "EAI_",
+        "ENOTFOUND",
+        "ENET",
+        "EHOST",
+        "EPIPE",
+        "TIME",
+        "CERT",
+        "SSL",
+        "UNABLE_TO",
+        "FETCH",
+        "EINTEGRITY",
     ];
     let is_status = code.strip_prefix('E').is_some_and(|status| status.parse::<u16>().is_ok());
     match code {

@@ -77,7 +77,8 @@ impl Worker {
                 while let Ok(Some(line)) = lines.next_line().await
                     && let Ok(reply) = serde_json::from_str::<Reply>(&line)
                 {
-                    let asker = waiting.lock().expect("it is never poisoned").as_mut().and_then(|all| all.remove(&reply.id));
+                    let asker =
+                        waiting.lock().expect("it is never poisoned").as_mut().and_then(|all| all.remove(&reply.id));
                     asker.map(|asker| asker.send(reply));
                 }
                 waiting.lock().expect("it is never poisoned").take();

@@ -20,7 +20,8 @@ impl Indexes {
         let netrc = env::var_os("NETRC").map(PathBuf::from).or(env::home_dir().map(|home| home.join(".netrc")));
         let (netrc, names) = (netrc.and_then(|path| fs::read_to_string(path).ok()).unwrap_or_default(), names());
         for url in urls.iter_mut().filter(|url| url.password().is_none()) {
-            let name = names.iter().find(|(_, named)| named.trim_end_matches('/') == url.as_str().trim_end_matches('/'));
+            let name =
+                names.iter().find(|(_, named)| named.trim_end_matches('/') == url.as_str().trim_end_matches('/'));
             let login = name.and_then(|(name, _)| login_in_variables(name));
             if let Some((user, password)) = login.or_else(|| login_in_netrc(&netrc, url.host_str()?)) {
                 // The setters take a percent sign for an escape.
@@ -92,7 +93,8 @@ mod tests {
 
     #[test]
     fn the_default_index_is_asked_last() {
-        let indexes = Indexes::new("--index-url http://u:p%40w@a.test/\n--extra-index-url http://v:x@b.test/\n").unwrap();
+        let indexes =
+            Indexes::new("--index-url http://u:p%40w@a.test/\n--extra-index-url http://v:x@b.test/\n").unwrap();
         assert_eq!(indexes.0.iter().filter_map(Url::host_str).collect_vec(), ["b.test", "a.test"]);
         assert!(indexes.secrets().contains(&"p@w".to_owned()));
     }

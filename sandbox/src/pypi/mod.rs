@@ -38,10 +38,33 @@ const MOST_LATER: usize = 4;
 const SIGNS: [(Reason, &[&str]); 9] = [
     (Reason::DiskFull, &["no space left", "quota exceeded"]),
     (Reason::InstallTooLarge, &["file too large"]),
-    (Reason::SandboxError, &["permission denied", "unexpected argument", "failed to inspect python", "failed to query python"]),
-    (Reason::IndexError, &["failed to fetch", "error sending request", "could not be queried", "hash mismatch", "timed out", "network timeout", "http status"]),
+    (
+        Reason::SandboxError,
+        &["permission denied", "unexpected argument", "failed to inspect python", "failed to query python"],
+    ),
+    (
+        Reason::IndexError,
+        &[
+            "failed to fetch",
+            "error sending request",
+            "could not be queried",
+            "hash mismatch",
+            "timed out",
+            "network timeout",
+            "http status",
+        ],
+    ),
     (Reason::ForeignDependency, &["url dependenc"]),
-    (Reason::RuntimeMismatch, &["does not satisfy python", "requires python", "python abi tag", "python implementation tag", "python version tag"]),
+    (
+        Reason::RuntimeMismatch,
+        &[
+            "does not satisfy python",
+            "requires python",
+            "python abi tag",
+            "python implementation tag",
+            "python version tag",
+        ],
+    ),
     (Reason::UnsupportedPlatform, &["matching platform tag"]),
     (Reason::NeedsBuild, &["no usable wheels", "building from source is disabled"]),
     (Reason::Unresolvable, &["no solution found"]),
@@ -100,9 +123,20 @@ impl Setup {
                 return ask(&own, &QUESTION).await;
             }
             let mut job = machine.server();
-            job.command = ["sh", "-c", r#"eval "$(cat)"; exec uv "$@""#, "sh"].iter().chain(&QUESTION).map(|&word| word.into()).collect();
-            let variables = env::vars_os().filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
-            engine.output(&job, &exports(variables.filter(|(name, _)| name.starts_with("UV_") && name.contains("INDEX"))), session).await
+            job.command = ["sh", "-c", r#"eval "$(cat)"; exec uv "$@""#, "sh"]
+                .iter()
+                .chain(&QUESTION)
+                .map(|&word| word.into())
+                .collect();
+            let variables =
+                env::vars_os().filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
+            engine
+                .output(
+                    &job,
+                    &exports(variables.filter(|(name, _)| name.starts_with("UV_") && name.contains("INDEX"))),
+                    session,
+                )
+                .await
         };
         let (uv, answer) = tokio::join!(real_uv, answer);
         // What uv says of a bad setting quotes it.
@@ -120,7 +154,8 @@ impl Setup {
         loop {
             let tree = machine.new_tree()?;
             let Err(said) = self.run_uv(machine, order, python, &tree.inside, &later).await? else {
-                let missing = || Failure::new(Stage::Install, Reason::InstallFailed, "uv installed no such distribution");
+                let missing =
+                    || Failure::new(Stage::Install, Reason::InstallFailed, "uv installed no such distribution");
                 return venv::survey(tree, &order.package, python, later).ok_or_else(missing);
             };
             let names = WITHOUT_WHEEL.captures_iter(&said).map(|found| found[1].to_owned());

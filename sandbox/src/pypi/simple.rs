@@ -55,13 +55,15 @@ pub async fn releases(client: &Client, indexes: &[Url], package: &Package) -> Re
 }
 
 async fn fetch(client: &Client, url: &str) -> Result<Option<Vec<u8>>, tooltrail_protocol::Failure> {
-    let response = client.get(url).header(ACCEPT, "application/vnd.pypi.simple.v1+json, text/html;q=0.1").send().await?;
+    let response =
+        client.get(url).header(ACCEPT, "application/vnd.pypi.simple.v1+json, text/html;q=0.1").send().await?;
     match response.status() {
         StatusCode::NOT_FOUND | StatusCode::GONE => return Ok(None),
         status if !status.is_success() => return Err(tooltrail_protocol::Failure::of_response(&response)),
         _ => {}
     }
-    let (body, mut page) = (response.bytes_stream().map_err(|error| std::io::Error::other(error.without_url())), Vec::new());
+    let (body, mut page) =
+        (response.bytes_stream().map_err(|error| std::io::Error::other(error.without_url())), Vec::new());
     let read = StreamReader::new(body).take(LARGEST_PAGE).read_to_end(&mut page).await;
     read.map_err(|error| tooltrail_protocol::Failure::new(tooltrail_protocol::Outcome::ConnectionLost, error))?;
     Ok(Some(page))

@@ -55,7 +55,8 @@ fn programs(record: &str) -> Vec<Program> {
 mod tests {
     #[test]
     fn scripts_come_before_modules() {
-        let record = "a/__main__.py,sha256=x,1\r\na/server.py,,\r\na/util.py,,\r\na/b/__main__.py,,\r\n../../../bin/a-mcp,,\r\n";
+        let record =
+            "a/__main__.py,sha256=x,1\r\na/server.py,,\r\na/util.py,,\r\na/b/__main__.py,,\r\n../../../bin/a-mcp,,\r\n";
         let names: Vec<_> = super::programs(record).into_iter().map(|program| program.name).collect();
         assert_eq!(names, ["a-mcp", "python -m a", "python -m a.server"]);
     }

@@ -59,7 +59,12 @@ pub async fn read(machine: &Machine, job: &Job, entry: &Entry) -> Result<Reading
     }
 }
 
-async fn ask(client: &reqwest::Client, port: &AtomicU16, output: &Output, entry: &Entry) -> Result<Reading, protocol::Failure> {
+async fn ask(
+    client: &reqwest::Client,
+    port: &AtomicU16,
+    output: &Output,
+    entry: &Entry,
+) -> Result<Reading, protocol::Failure> {
     let ports = listening(output).await;
     let log = output.stderr();
     let logged = LOGGED_PATH.captures_iter(&log).map(|found| found[1].to_owned()).unique().take(MOST_LOGGED_PATHS);

@@ -30,10 +30,42 @@ const LAST_WORDS: Duration = Duration::from_secs(3);
 
 const SIGNS: [(Reason, &[&str]); 5] = [
     (Reason::OutOfMemory, &["heap out of memory", "memoryerror", "cannot allocate memory", "allocation failed"]),
-    (Reason::TooManyProcesses, &["can't start new thread", "cannot fork", "resource temporarily unavailable", "eagain"]),
-    (Reason::NeedsBuild, &["could not locate the bindings file", "no native build was found", "build/release/", "postinstall"]),
-    (Reason::NeedsNetwork, &["eai_again", "enotfound", "enetunreach", "econnrefused", "fetch failed", "name resolution", "network is unreachable", "connection refused", "connecterror"]),
-    (Reason::NeedsConfiguration, &["usage:", "is required", "are required", "missing required", "environment variable", "api key", "api_key", "not set", "field required"]),
+    (
+        Reason::TooManyProcesses,
+        &["can't start new thread", "cannot fork", "resource temporarily unavailable", "eagain"],
+    ),
+    (
+        Reason::NeedsBuild,
+        &["could not locate the bindings file", "no native build was found", "build/release/", "postinstall"],
+    ),
+    (
+        Reason::NeedsNetwork,
+        &[
+            "eai_again",
+            "enotfound",
+            "enetunreach",
+            "econnrefused",
+            "fetch failed",
+            "name resolution",
+            "network is unreachable",
+            "connection refused",
+            "connecterror",
+        ],
+    ),
+    (
+        Reason::NeedsConfiguration,
+        &[
+            "usage:",
+            "is required",
+            "are required",
+            "missing required",
+            "environment variable",
+            "api key",
+            "api_key",
+            "not set",
+            "field required",
+        ],
+    ),
 ];
 
 /// A launch that listed nothing.
@@ -84,11 +116,17 @@ pub async fn list(machine: &Machine, job: &Job, entry: &Entry) -> Result<Listed,
 }
 
 /// A miss comes with whether the other opening may do better.
-async fn converse(machine: &Machine, job: &Job, entry: &Entry, opening: stdio::Opening) -> Result<Reading, (Miss, bool)> {
+async fn converse(
+    machine: &Machine,
+    job: &Job,
+    entry: &Entry,
+    opening: stdio::Opening,
+) -> Result<Reading, (Miss, bool)> {
     let Container { stdin, stdout, output, alive: _alive } =
         start(machine, job.clone()).await.map_err(|error| (error.into(), false))?;
     let options = stdio::Options { opening, timeout: machine.settings.timeout, ..stdio::Options::default() };
-    let mut over_stdio = pin!(stdio::read(InspectReader::new(stdout, |chunk| output.note_stdout(chunk)), stdin, &options));
+    let mut over_stdio =
+        pin!(stdio::read(InspectReader::new(stdout, |chunk| output.note_stdout(chunk)), stdin, &options));
     let over_http = async {
         listening(&output).await;
         http::read(machine, job, entry).await

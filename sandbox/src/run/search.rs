@@ -29,7 +29,8 @@ pub async fn search(
     while let Some(launch) = search.next()
         && let Some(program) = installed.programs.iter().find(|program| program.name == launch.command)
     {
-        let Miss { failure, complaint } = match list(machine, &job(machine, installed, program, &launch), &entry).await {
+        let Miss { failure, complaint } = match list(machine, &job(machine, installed, program, &launch), &entry).await
+        {
             Ok(listed) if !listed.toolset.tools().is_empty() => return (Some(launch), Ok(listed)),
             Ok(empty) => {
                 best = if best.1.is_ok() { best } else { (Some(launch), Ok(empty)) };
