@@ -27,10 +27,12 @@ use crate::{
 /// What it remembers of the registry is never older than this.
 const LONGEST_SERVICE: Duration = Duration::from_secs(600);
 
+type Askers = HashMap<u64, oneshot::Sender<Reply>>;
+
 pub struct Worker {
     requests: mpsc::UnboundedSender<Value>,
     /// Empty once the worker has ended.
-    waiting: Arc<Mutex<Option<HashMap<u64, oneshot::Sender<Reply>>>>>,
+    waiting: Arc<Mutex<Option<Askers>>>,
     ids: AtomicU64,
     is_retired: AtomicBool,
     started: Instant,
@@ -70,7 +72,7 @@ impl Worker {
                 && stdin.write_all(format!("{request}\n").as_bytes()).await.is_ok()
             {}
         });
-        let waiting = Arc::new(Mutex::new(Some(HashMap::<_, oneshot::Sender<_>>::new())));
+        let waiting = Arc::new(Mutex::new(Some(Askers::new())));
         tokio::spawn({
             let (waiting, mut lines) = (waiting.clone(), BufReader::new(stdout).lines());
             async move {
