@@ -71,9 +71,10 @@ pub(super) async fn climb(wire: &Wire<'_, impl Courier>, first: Option<Transport
             return Err(verdict(refusals));
         }
     }
-    // Nothing else worked, so a guess that met silence was perhaps only slow.
-    if let Some(slow) = refusals.iter_mut().find(|refusal| refusal.failure.outcome == Outcome::Timeout) {
-        *slow = match attempt(wire, Rung::new(slow.transport, Patience::Full)).await {
+    // Nothing else worked, so a guess that met silence was perhaps only slow, or one that met a fault unlucky.
+    let is_open = |refusal: &Refusal| refusal.failure.outcome == Outcome::Timeout || may_retry && refusal.may_pass();
+    if let Some(open) = refusals.iter_mut().find(|refusal| is_open(refusal)) {
+        *open = match attempt(wire, Rung::new(open.transport, Patience::Full)).await {
             Ok(reading) => return Ok(reading),
             Err(refusal) if refusal.is_final() => return Err(refusal.failure),
             Err(refusal) => refusal,

@@ -81,6 +81,10 @@ pub fn client() -> ClientBuilder {
         .http1_allow_obsolete_multiline_headers_in_responses(true)
         .http1_allow_spaces_after_header_name_in_responses(true)
         .http1_ignore_invalid_headers_in_responses(true)
+        .http1_max_headers(512)
+        .http2_max_header_list_size(256 << 10)
+        // What a server may send ahead while its reading waits for memory.
+        .http2_initial_stream_window_size(256 << 10)
 }
 
 /// Reads the server at `url`, and closes any session that this opened.

@@ -1,3 +1,4 @@
 //! `tooltrail crawl`, against the fleet.
 
 mod nights;
+mod odd;

@@ -20,7 +20,7 @@ use std::{
 };
 
 pub use host::{Call, Host};
-pub use mcp::{Mcp, Speaks};
+pub use mcp::{Mcp, Speaks, tools};
 pub use reply::{Reply, event};
 use serde_json::{Value, json};
 use tokio::runtime::{Builder, Runtime};
