@@ -90,10 +90,11 @@ struct State {
 impl Host {
     pub fn start(
         runtime: &Runtime,
+        address: Ipv4Addr,
         tls: Option<TlsAcceptor>,
         answer: impl FnMut(&Call) -> Reply + Send + 'static,
     ) -> Self {
-        let listener = runtime.block_on(TcpListener::bind((Self::unused_address(), 0))).unwrap();
+        let listener = runtime.block_on(TcpListener::bind((address, 0))).unwrap();
         let state = State { answer: Box::new(answer), calls: Vec::new(), connections: 0, at_once: 0, most_at_once: 0 };
         let host = Self { address: listener.local_addr().unwrap(), state: Arc::new(Mutex::new(state)) };
         runtime.spawn(host.clone().serve(listener, tls));

@@ -46,7 +46,7 @@ impl Fleet {
         let runtime = Builder::new_multi_thread().worker_threads(1).enable_all().build().unwrap();
         let (rows, fault) =
             (Arc::<Mutex<Vec<Value>>>::default(), Arc::new(Mutex::new(Box::new(|_: &Call| None) as Fault)));
-        let registry = Host::start(&runtime, None, {
+        let registry = Host::start(&runtime, Host::unused_address(), None, {
             let (rows, fault) = (rows.clone(), fault.clone());
             move |call| fault.lock().unwrap()(call).unwrap_or_else(|| page(&rows.lock().unwrap(), call))
         });
@@ -60,7 +60,7 @@ impl Fleet {
 
     /// Starts a host that the registry does not list.
     pub fn host(&self, answer: impl FnMut(&Call) -> Reply + Send + 'static) -> Host {
-        Host::start(&self.runtime, None, answer)
+        Host::start(&self.runtime, Host::unused_address(), None, answer)
     }
 
     /// Starts a host without a `robots.txt`, and lists its `/mcp` as `name`.
