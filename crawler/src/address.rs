@@ -66,7 +66,7 @@ pub fn is_loopback(url: &Url) -> bool {
 
 #[cfg(test)]
 mod tests {
-    use proptest::prelude::*;
+    use proptest::{prelude::*, test_runner::RngSeed};
 
     use super::*;
 
@@ -84,6 +84,8 @@ mod tests {
     }
 
     proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(3), ..ProptestConfig::default() })]
+
         #[test]
         fn an_ipv4_address_is_judged_the_same_inside_ipv6(bits: u32) {
             let forms = [0xffff << 32 | u128::from(bits), 0x64_ff9b << 96 | u128::from(bits), 0x2002 << 112 | u128::from(bits) << 80];

@@ -15,7 +15,7 @@ use tooltrail_protocol::{
 use url::{Host, Position, Url};
 
 use crate::{
-    Network, RobotsNote, Settings, is_public, lock,
+    Network, Settings, lock,
     memory::{Memory, Room},
     operator::{Origin, Origins},
     robots::{self, Rules},
@@ -56,7 +56,6 @@ struct State {
     at: Option<(String, Arc<Origin>)>,
     client: Option<Client>,
     turn: Option<OwnedSemaphorePermit>,
-    notes: Vec<(String, RobotsNote)>,
 }
 
 impl Lane {
@@ -76,32 +75,23 @@ impl Lane {
         origin
     }
 
-    /// Gives up the turn, and hands over what belongs to the visit that has ended.
-    pub(crate) async fn leave(&self) -> (Room, Vec<(String, RobotsNote)>) {
-        let room = std::mem::take(&mut *self.room.lock().await);
-        let mut state = lock(&self.state);
-        state.turn = None;
-        (room, std::mem::take(&mut state.notes))
+    /// Gives up the turn, and hands over the room of the visit that has ended.
+    pub(crate) async fn leave(&self) -> Room {
+        lock(&self.state).turn = None;
+        std::mem::take(&mut *self.room.lock().await)
     }
 
-    /// Whether `robots.txt` lets us read `url`. The first lane to ask fetches it.
-    pub(crate) async fn robots_allow(&self, url: &Url) -> bool {
+    /// Whether `robots.txt` lets us read `url`, if that is known. The first lane to ask fetches it.
+    async fn robots_allow(&self, url: &Url) -> Option<bool> {
         let origin = self.origin(url);
         if let Some(rules) = origin.robots.get() {
             return rules.allow(url);
         }
+        // The lane that is fetching it may be waiting for this turn.
         lock(&self.state).turn = None;
-        let fetch = async || {
-            let earlier = self.shared.settings.robots.get(&*origin.name).copied();
-            let file = url.join("/robots.txt").ok().filter(|_| !earlier.is_some_and(RobotsNote::spares_asking));
-            let Some(file) = file else { return Rules::AllowAll };
-            let options = http::Options { timeout: self.shared.settings.timeout / 3, ..Default::default() };
-            let (rules, note) =
-                Rules::new(Box::pin(http::get(self, &file, &options, robots::MAX_BYTES)).await, earlier);
-            let news = note.filter(|note| Some(*note) != earlier);
-            lock(&self.state).notes.extend(news.map(|note| (origin.name.to_string(), note)));
-            rules
-        };
+        let file = url.join("/robots.txt").ok()?;
+        let options = http::Options { timeout: self.shared.settings.timeout / 3, ..Default::default() };
+        let fetch = async || Rules::new(Box::pin(http::get(self, &file, &options, robots::MAX_BYTES)).await);
         origin.robots.get_or_init(fetch).await.allow(url)
     }
 
@@ -122,10 +112,11 @@ impl Lane {
             return Err(no_address(&"the name has no address"));
         }
         // The detail is published, so it does not say what our own resolver made of the name.
-        if !settings.allow_private && !addresses.iter().copied().all(is_public) {
+        if !addresses.iter().copied().all(settings.may_reach) {
             return Err(Failure::new(Outcome::PrivateAddress, "not a public address"));
         }
-        let mut client = network.client(url)?.connect_timeout(self.shared.connect_timeout());
+        let is_local = addresses.iter().all(IpAddr::is_loopback);
+        let mut client = network.client(url, is_local)?.connect_timeout(self.shared.connect_timeout());
         if let Some(name) = url.domain() {
             let addresses: Vec<_> = addresses.into_iter().map(|address| SocketAddr::new(address, 0)).collect();
             client = client.resolve_to_addrs(name, &addresses);
@@ -185,21 +176,31 @@ impl Courier for Lane {
 }
 
 /// A lane that also asks `robots.txt`, wherever a reading is sent.
-pub(crate) struct Heeding<'a>(pub(crate) &'a Lane);
+pub(crate) struct Heeding<'a> {
+    pub(crate) lane: &'a Lane,
+    /// A refusal stands for as long as the file cannot be fetched.
+    pub(crate) was_refused: bool,
+}
+
+impl Heeding<'_> {
+    pub(crate) async fn is_refused(&self, url: &Url) -> bool {
+        self.lane.robots_allow(url).await.map_or(self.was_refused, |is_allowed| !is_allowed)
+    }
+}
 
 impl Courier for Heeding<'_> {
     async fn turn(&self, url: &Url) -> Result<(), Failure> {
-        if !self.0.shared.settings.opt_outs.covers_url(url) && !self.0.robots_allow(url).await {
+        if !self.lane.shared.settings.opt_outs.covers_url(url) && self.is_refused(url).await {
             return Err(Failure::new(Outcome::OptedOut, "led to an address that robots.txt closes to tooltrail"));
         }
-        self.0.turn(url).await
+        self.lane.turn(url).await
     }
 
     fn send(&self, request: Request) -> impl Future<Output = Result<Response, Failure>> + Send {
-        self.0.send(request)
+        self.lane.send(request)
     }
 
     fn room(&self, bytes: usize) -> impl Future<Output = Result<(), Failure>> + Send {
-        self.0.room(bytes)
+        self.lane.room(bytes)
     }
 }

@@ -28,12 +28,11 @@ mod robots;
 mod schedule;
 mod visit;
 
-use std::{collections::HashMap, time::Duration};
+use std::{net::IpAddr, time::Duration};
 
 pub use address::{is_loopback, is_public};
 pub use network::{Contact, InvalidContact, Network, Resolver};
 pub use opt_out::{InvalidOptOut, OptOuts};
-pub use robots::RobotsNote;
 pub use schedule::crawl;
 pub use visit::{Finding, List, Previous, Remote, Skip, Visit};
 
@@ -44,18 +43,15 @@ pub struct Settings {
     pub timeout: Duration,
     /// How many servers of one operator are spoken to at once.
     pub per_host: usize,
-    /// Whether addresses that are not public may be read.
-    pub allow_private: bool,
+    /// Whether a request may go to an address. A name with any address that fails this is refused.
+    pub may_reach: fn(IpAddr) -> bool,
     /// The addresses that must not be read.
     pub opt_outs: OptOuts,
-    /// What earlier crawls noted of each origin's `robots.txt`.
-    pub robots: HashMap<String, RobotsNote>,
 }
 
 impl Default for Settings {
     fn default() -> Self {
-        let (opt_outs, robots) = Default::default();
-        Self { timeout: Duration::from_secs(30), per_host: 2, allow_private: false, opt_outs, robots }
+        Self { timeout: Duration::from_secs(30), per_host: 2, may_reach: is_public, opt_outs: OptOuts::default() }
     }
 }
 

@@ -15,8 +15,6 @@ use rustls_platform_verifier::BuilderVerifierExt;
 use tooltrail_protocol::{Failure, Outcome};
 use url::Url;
 
-use crate::is_loopback;
-
 const LOOKUP_STACK_BYTES: usize = 512 << 10;
 
 /// Gives a host name's addresses.
@@ -52,9 +50,12 @@ pub struct Network {
 impl Network {
     /// The system's own resolver, certificates and proxy.
     pub fn new(contact: Option<&Contact>) -> Self {
-        let comment = contact.map(|Contact(contact)| format!(" (+{contact})")).unwrap_or_default();
+        let comment = contact.map(|Contact(contact)| format!("+{contact}; ")).unwrap_or_default();
         let resolver: Resolver = Arc::new(|name| look_up(name).boxed());
-        let user_agent = format!("tooltrail/{}{comment}", env!("CARGO_PKG_VERSION"));
+        let user_agent = format!(
+            "tooltrail/{} ({comment}lists tools only; obeys robots.txt rules for tooltrail)",
+            env!("CARGO_PKG_VERSION")
+        );
         Self { user_agent, resolver, tls: OnceLock::new(), no_tls: OnceLock::new() }
     }
 
@@ -64,9 +65,8 @@ impl Network {
     }
 
     /// A client for `url`'s origin. The certificates are loaded once, so that each origin can have a client of its
-    /// own, whose connections close when it is dropped.
-    pub(crate) fn client(&self, url: &Url) -> Result<ClientBuilder, Failure> {
-        let is_local = is_loopback(url);
+    /// own, whose connections close when it is dropped. No proxy stands between us and a host on this machine.
+    pub(crate) fn client(&self, url: &Url, is_local: bool) -> Result<ClientBuilder, Failure> {
         let tls = if is_local && url.scheme() == "http" {
             self.no_tls.get_or_init(|| tls(false))
         } else {

@@ -30,7 +30,7 @@ pub(crate) struct Origins {
 
 #[derive(Default)]
 struct Known {
-    origins: HashMap<Arc<str>, Arc<Origin>>,
+    origins: HashMap<Box<str>, Arc<Origin>>,
     operators: HashMap<Box<str>, Arc<Operator>>,
 }
 
@@ -43,7 +43,6 @@ pub(crate) struct Operator {
 
 /// A scheme, host and port.
 pub(crate) struct Origin {
-    pub(crate) name: Arc<str>,
     pub(crate) operator: Arc<Operator>,
     pub(crate) robots: OnceCell<Rules>,
     paused_until: Mutex<Option<Instant>>,
@@ -67,13 +66,12 @@ impl Origins {
             Arc::new(Operator { turns, has_answered: AtomicBool::new(false), silences: AtomicU32::new(0) })
         });
         let origin = Arc::new(Origin {
-            name: name.into(),
             operator: operator.clone(),
             robots: OnceCell::new(),
             paused_until: Mutex::default(),
             throttled_readings: AtomicU32::new(0),
         });
-        known.origins.insert(origin.name.clone(), origin.clone());
+        known.origins.insert(name.into(), origin.clone());
         origin
     }
 }

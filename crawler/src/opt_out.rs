@@ -91,7 +91,7 @@ impl FromStr for OptOuts {
 
 #[cfg(test)]
 mod tests {
-    use proptest::prelude::*;
+    use proptest::{prelude::*, test_runner::RngSeed};
 
     use super::*;
 
@@ -119,6 +119,8 @@ mod tests {
     }
 
     proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(3), ..ProptestConfig::default() })]
+
         #[test]
         fn no_other_line_undoes_an_opt_out(noise in "[a-z.:/*#\\[\\]é \r\n]{0,30}") {
             if let Ok(list) = format!("{noise}\nexample.com").parse::<OptOuts>() {

@@ -3,57 +3,30 @@
 //! Only rules that name tooltrail count. A server in the registry has asked for clients, and the `Disallow: /` that
 //! keeps search engines off an API does not take that back.
 
-use jiff::{SignedDuration, Timestamp};
-use serde::{Deserialize, Serialize};
 use texting_robots::Robot;
 use tooltrail_protocol::Failure;
 use url::Url;
 
 pub(crate) const MAX_BYTES: usize = 512 << 10;
 const AGENT: &str = "tooltrail";
-/// Under the RFC's 24 hours, so that a nightly crawl always asks again.
-const ABSENCE_LASTS: SignedDuration = SignedDuration::from_hours(20);
 /// Each wildcard rule is compiled, so a file that names us and has more is simply taken as a refusal.
 const MAX_WILDCARDS: usize = 1000;
-
-/// What is worth remembering of an origin's `robots.txt`.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum RobotsNote {
-    /// There was none at this Unix time.
-    AbsentAt(i64),
-    /// It does not name tooltrail.
-    Silent,
-    /// It names tooltrail, so while it cannot be fetched, nothing there is read.
-    NamesUs,
-}
 
 pub(crate) enum Rules {
     AllowAll,
     RefuseAll,
+    /// The file could not be fetched.
+    Unknown,
     Some(Box<Robot>),
 }
 
-impl RobotsNote {
-    pub(crate) fn spares_asking(self) -> bool {
-        let Self::AbsentAt(second) = self else { return false };
-        (0..ABSENCE_LASTS.as_secs()).contains(&Timestamp::now().as_second().saturating_sub(second))
-    }
-}
-
 impl Rules {
-    /// The rules that follow from asking, and what to note for next time.
-    pub(crate) fn new(fetched: Result<Vec<u8>, Failure>, earlier: Option<RobotsNote>) -> (Self, Option<RobotsNote>) {
+    /// The rules that follow from asking.
+    pub(crate) fn new(fetched: Result<Vec<u8>, Failure>) -> Self {
         match fetched {
-            Ok(file) => match Self::parse(&String::from_utf8_lossy(&file)) {
-                Some(rules) => (rules, Some(RobotsNote::NamesUs)),
-                None => (Self::AllowAll, Some(RobotsNote::Silent)),
-            },
-            Err(Failure { http_status: Some(400..=428 | 430..500), .. }) => {
-                (Self::AllowAll, Some(RobotsNote::AbsentAt(Timestamp::now().as_second())))
-            }
-            Err(_) if earlier == Some(RobotsNote::NamesUs) => (Self::RefuseAll, None),
-            Err(_) => (Self::AllowAll, None),
+            Ok(file) => Self::parse(&String::from_utf8_lossy(&file)).unwrap_or(Self::AllowAll),
+            Err(Failure { http_status: Some(400..=428 | 430..500), .. }) => Self::AllowAll,
+            Err(_) => Self::Unknown,
         }
     }
 
@@ -70,11 +43,13 @@ impl Rules {
         Some(robot.map_or(Self::RefuseAll, |robot| Self::Some(Box::new(robot))))
     }
 
-    pub(crate) fn allow(&self, url: &Url) -> bool {
+    /// Whether `url` may be read, if that is known.
+    pub(crate) fn allow(&self, url: &Url) -> Option<bool> {
         match self {
-            Self::AllowAll => true,
-            Self::RefuseAll => false,
-            Self::Some(robot) => robot.allowed(url.as_str()),
+            Self::AllowAll => Some(true),
+            Self::RefuseAll => Some(false),
+            Self::Unknown => None,
+            Self::Some(robot) => Some(robot.allowed(url.as_str())),
         }
     }
 }
@@ -89,12 +64,12 @@ fn names_us(line: &str) -> bool {
 
 #[cfg(test)]
 mod tests {
-    use proptest::prelude::*;
+    use proptest::{prelude::*, test_runner::RngSeed};
 
     use super::*;
 
     fn allows(file: &str) -> bool {
-        Rules::new(Ok(file.into()), None).0.allow(&"https://example.com/a/mcp".parse().unwrap())
+        Rules::new(Ok(file.into())).allow(&"https://example.com/a/mcp".parse().unwrap()).unwrap()
     }
 
     #[test]
@@ -107,13 +82,9 @@ mod tests {
         assert!(!allows("User-agent: other\rUser-agent: tooltrail # please\rDisallow: /a"));
     }
 
-    #[test]
-    fn an_absence_is_trusted_for_less_than_a_day() {
-        let hours_ago = |hours: i64| RobotsNote::AbsentAt(Timestamp::now().as_second() - hours * 3600).spares_asking();
-        assert_eq!([-1, 1, 23].map(hours_ago), [false, true, false]);
-    }
-
     proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(3), ..ProptestConfig::default() })]
+
         #[test]
         fn a_file_that_does_not_name_us_never_refuses(file in "((User-agent|Disallow|Allow): ?[*/a$]{0,3}|\\PC{0,5}|[\r\n]){0,12}") {
             prop_assert!(allows(&file));

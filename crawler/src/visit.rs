@@ -9,7 +9,6 @@ use tooltrail_records::{Attempt, OK, Target, TargetId};
 use url::Url;
 
 use crate::{
-    RobotsNote,
     lane::{Heeding, Lane},
     memory::Room,
 };
@@ -32,13 +31,15 @@ pub struct Remote {
     pub transport: Option<Transport>,
     /// Its last complete reading.
     pub previous: Option<Previous>,
+    /// Its owner kept us out last time, which stands for as long as `robots.txt` cannot be fetched.
+    pub was_refused: bool,
 }
 
 impl Remote {
     /// A server of which nothing is known.
     pub fn new(target: Target) -> Self {
         let Target { target_id, address, operator, .. } = target;
-        Self { target_id, url: address, operator, transport: None, previous: None }
+        Self { target_id, url: address, operator, transport: None, previous: None, was_refused: false }
     }
 }
 
@@ -84,8 +85,6 @@ pub struct Visit {
     pub target_id: TargetId,
     /// What trying it found, or why it was not tried.
     pub finding: Result<Finding, Skip>,
-    /// News of `robots.txt` files, by origin, for [`Settings::robots`](crate::Settings::robots) next time.
-    pub robots: Vec<(String, RobotsNote)>,
     _room: Room,
 }
 
@@ -130,24 +129,24 @@ struct Read {
 
 pub(crate) async fn visit(lane: &Lane, remote: &Remote) -> Visit {
     let finding = find(lane, remote).await;
-    let (room, robots) = lane.leave().await;
-    Visit { target_id: remote.target_id, finding, robots, _room: room }
+    Visit { target_id: remote.target_id, finding, _room: lane.leave().await }
 }
 
 async fn find(lane: &Lane, remote: &Remote) -> Result<Finding, Skip> {
     let url = Url::parse(&remote.url).map_err(|_| Skip::InvalidUrl)?;
     let (origin, settings) = (lane.origin(&url), &lane.shared.settings);
+    let courier = Heeding { lane, was_refused: remote.was_refused };
     if settings.opt_outs.covers_url(&url) {
         return Err(Skip::OptedOut);
     } else if origin.is_throttled(settings.timeout) {
         return Err(Skip::Throttled);
     } else if origin.operator.is_unresponsive() {
         return Err(Skip::Unresponsive);
-    } else if !lane.robots_allow(&url).await {
+    } else if courier.is_refused(&url).await {
         return Err(Skip::RobotsTxt);
     }
     let start = Instant::now();
-    let read = confirmed(lane, &url, remote).await;
+    let read = confirmed(&courier, &url, remote).await;
     origin.note_reading(read.as_ref().is_err_and(|failure| failure.outcome == Outcome::RateLimited));
     if read.is_err() && start.elapsed() >= lane.shared.connect_timeout() {
         origin.operator.note_silence();
@@ -168,9 +167,9 @@ async fn find(lane: &Lane, remote: &Remote) -> Result<Finding, Skip> {
 }
 
 /// A reading, checked by a second one if it is a change or is empty.
-async fn confirmed(lane: &Lane, url: &Url, remote: &Remote) -> Result<Read, Failure> {
+async fn confirmed(courier: &Heeding<'_>, url: &Url, remote: &Remote) -> Result<Read, Failure> {
     let previous = remote.previous;
-    let mut first = read(lane, url, remote.transport, previous, None).await?;
+    let mut first = read(courier, url, remote.transport, previous, None).await?;
     let is_empty = first.list.is_newly_empty();
     if !is_empty && previous.is_none_or(|previous| previous.toolset_id == first.list.id()) {
         return Ok(first);
@@ -178,7 +177,7 @@ async fn confirmed(lane: &Lane, url: &Url, remote: &Remote) -> Result<Read, Fail
     if is_empty {
         sleep(AFTER_EMPTY_LIST).await;
     }
-    match read(lane, url, Some(first.transport), previous, Some((first.digest, first.list.id()))).await {
+    match read(courier, url, Some(first.transport), previous, Some((first.digest, first.list.id()))).await {
         Ok(second) if second.list.id() == first.list.id() => {}
         Ok(second) if is_empty => return Ok(Read { unstable: true, ..second }),
         Ok(_) => first.unstable = true,
@@ -191,14 +190,14 @@ async fn confirmed(lane: &Lane, url: &Url, remote: &Remote) -> Result<Read, Fail
 
 /// One reading. Bytes that have been seen before, in `previous` or as `just_read`, are not parsed.
 async fn read(
-    lane: &Lane,
+    courier: &Heeding<'_>,
     url: &Url,
     first: Option<Transport>,
     previous: Option<Previous>,
     just_read: Option<(Id<32>, ToolsetId)>,
 ) -> Result<Read, Failure> {
-    let options = http::Options { timeout: lane.shared.settings.timeout, first, ..Default::default() };
-    let reading = Box::pin(http::read(&Heeding(lane), url, &options)).await?;
+    let options = http::Options { timeout: courier.lane.shared.settings.timeout, first, ..Default::default() };
+    let reading = Box::pin(http::read(courier, url, &options)).await?;
     let (digest, transport, greeting) = (reading.digest(), reading.transport, reading.greeting.clone());
     let earlier = previous.and_then(|previous| Some((previous.digest?, previous.toolset_id)));
     let list = match [earlier, just_read].into_iter().flatten().find(|(seen, _)| *seen == digest) {

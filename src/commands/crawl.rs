@@ -5,20 +5,21 @@ pub mod listing;
 mod plan;
 mod report;
 
-use std::{fs::File, io::Read, num::NonZeroUsize, path::PathBuf, time::Duration};
+use std::{num::NonZeroUsize, path::PathBuf, time::Duration};
 
 use anyhow::{Context as _, Result};
-use encoding_rs_io::DecodeReaderBytesBuilder;
 pub use report::Report;
-use tooltrail_crawler::{OptOuts, Settings, is_loopback};
+use tooltrail_crawler::{OptOuts, Settings, is_loopback, is_public};
 use tooltrail_records::{Job, Run};
 
 use crate::{
     context::{Context, Ending},
+    text,
     times::parse_duration,
 };
 
-const ROBOTS_TOPIC: &str = "robots";
+/// The memos that say when `robots.txt` last kept us from a target, which leaves no observation.
+const REFUSALS: &str = "robots.txt refusals";
 /// How many visits may wait for the store.
 const BACKLOG: usize = 512;
 const LONGEST_TIMEOUT: Duration = Duration::from_secs(3600);
@@ -75,11 +76,7 @@ pub fn parse_timeout(text: &str) -> Result<Duration, &'static str> {
 impl Options {
     fn opt_outs(&self) -> Result<OptOuts> {
         let Some(path) = &self.opt_out else { return Ok(OptOuts::default()) };
-        let read = || -> Result<OptOuts> {
-            let mut text = String::new();
-            DecodeReaderBytesBuilder::new().strip_bom(true).build(File::open(path)?).read_to_string(&mut text)?;
-            Ok(text.parse()?)
-        };
+        let read = || -> Result<OptOuts> { Ok(text::read(path)?.parse()?) };
         read().with_context(|| format!("cannot use the opt-out list {}", path.display()))
     }
 
@@ -112,9 +109,8 @@ pub async fn stage(context: &Context, listing: &listing::Options, options: &Opti
     let settings = Settings {
         timeout: options.timeout,
         per_host: options.per_host.into(),
-        allow_private: options.allow_private,
+        may_reach: if options.allow_private { |_| true } else { is_public },
         opt_outs,
-        robots: store.view()?.memos(ROBOTS_TOPIC)?.into_iter().collect(),
     };
 
     let (sender, visits) = tokio::sync::mpsc::channel(BACKLOG);

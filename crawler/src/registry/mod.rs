@@ -55,7 +55,8 @@ pub async fn walk(network: &Network, base: &Url, stop: &CancellationToken, progr
 
 impl Walk {
     async fn read_pages(&mut self, network: &Network, base: &Url, progress: impl Fn(usize)) -> Result<(), Failure> {
-        let client = network.client(base)?.redirect(Policy::limited(5)).timeout(PAGE_TIMEOUT).build()?;
+        let client =
+            network.client(base, is_loopback(base))?.redirect(Policy::limited(5)).timeout(PAGE_TIMEOUT).build()?;
         let first_wait = if is_loopback(base) { FIRST_WAIT_ON_LOOPBACK } else { FIRST_WAIT };
         let mut pager = Pager { client, first_wait, pace: Duration::ZERO };
         let (mut cursor, mut cursors) = (None::<String>, HashSet::new());

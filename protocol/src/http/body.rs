@@ -131,13 +131,10 @@ impl Messages {
             }
         }
         if undecided {
-            match self.text.trim_start().chars().next() {
-                None => self.text.clear(),
-                Some('{' | '[') => {}
-                Some(_) => {
-                    let (sender, receiver) = mpsc::unbounded();
-                    self.events = Some((sender, SseByteStream::new(receiver)));
-                }
+            self.text.drain(..self.text.len() - self.text.trim_start().len());
+            if !self.text.is_empty() && !self.text.starts_with(['{', '[']) {
+                let (sender, receiver) = mpsc::unbounded();
+                self.events = Some((sender, SseByteStream::new(receiver)));
             }
         }
         if let Some((sender, _)) = &self.events {

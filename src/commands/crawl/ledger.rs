@@ -12,10 +12,10 @@ use tokio::sync::mpsc::{Receiver, error::TryRecvError};
 use tooltrail_crawler::{Finding, List, Skip, Visit};
 use tooltrail_definitions::Id;
 use tooltrail_protocol::Outcome;
-use tooltrail_records::{Coverage, OK, Run, TargetId};
+use tooltrail_records::{Run, TargetId};
 use tooltrail_store::{Added, Batch, Known, Listed, Sighting, Store};
 
-use super::{ROBOTS_TOPIC, Report, listing::Census};
+use super::{REFUSALS, Report, listing::Census};
 use crate::{context::Context, logging::Progress};
 
 /// The most work that SIGKILL leaves to be done again.
@@ -56,20 +56,12 @@ impl Ledger {
 
     /// Counts a remote that is not tried.
     pub fn skip(&mut self, reason: Skip) {
-        add_skipped(&mut self.run.coverage, reason, 1);
+        self.run.coverage.skip(reason, 1);
     }
 
     /// Counts a remote that has been tried.
     pub fn count(&mut self, outcome: &str) {
-        let coverage = &mut self.run.coverage;
-        coverage.listed += 1;
-        coverage.attempted += 1;
-        if outcome == OK {
-            coverage.read += 1;
-        } else {
-            coverage.failed += 1;
-            *coverage.failed_by_outcome.entry(outcome.to_owned()).or_default() += 1;
-        }
+        self.run.coverage.count(outcome);
     }
 
     /// Notes a remote that is about to be visited.
@@ -116,15 +108,15 @@ impl Ledger {
     }
 
     fn record(&mut self, batch: &mut Batch<'_>, visit: Visit, at: Timestamp) -> Result<()> {
-        let Visit { target_id, finding, robots, .. } = visit;
-        for (origin, note) in robots {
-            batch.set_memo(ROBOTS_TOPIC, &origin, &note)?;
-        }
+        let Visit { target_id, finding, .. } = visit;
         let operator = self.awaited.remove(&target_id);
         let Finding { attempt, list } = match finding {
             Ok(finding) => finding,
             Err(reason) => {
                 self.skip(reason);
+                if reason == Skip::RobotsTxt {
+                    batch.set_memo(REFUSALS, &target_id.to_string(), &at)?;
+                }
                 return Ok(());
             }
         };
@@ -147,7 +139,7 @@ impl Ledger {
 
     fn so_far(&self) -> Run {
         let mut run = self.run.clone();
-        add_skipped(&mut run.coverage, Skip::NotReached, self.awaited.len() as u32);
+        run.coverage.skip(Skip::NotReached, self.awaited.len() as u32);
         run
     }
 
@@ -186,12 +178,4 @@ impl Ledger {
 fn commit(mut batch: Batch<'_>, run: &Run) -> Result<Added> {
     batch.put_run(run)?;
     Ok(batch.commit()?)
-}
-
-fn add_skipped(coverage: &mut Coverage, reason: Skip, count: u32) {
-    if count > 0 {
-        coverage.listed += count;
-        coverage.skipped += count;
-        *coverage.skipped_by_reason.entry(reason.to_string()).or_default() += count;
-    }
 }

@@ -10,7 +10,7 @@ use tooltrail_protocol::{Outcome, Transport};
 use tooltrail_records::{Job, Kind, Run, TargetId};
 use tooltrail_store::{Known, Store};
 
-use super::{ledger::Ledger, listing::Listed};
+use super::{REFUSALS, ledger::Ledger, listing::Listed};
 
 const RESUMED_WITHIN: SignedDuration = SignedDuration::from_hours(6);
 
@@ -60,21 +60,39 @@ pub fn make(
         }
     }
 
-    due.sort_by_cached_key(|(known, _)| (known.tried.as_ref().map(|tried| tried.at), known.target.target_id));
+    let refusals = refusals(store)?;
+    let refused_at = |known: &Known| refusals.get(&known.target.target_id).copied();
+    due.sort_by_cached_key(|(known, _)| (tried_at(known).max(refused_at(known)), known.target.target_id));
     let room = limit.map_or(usize::MAX, |limit| limit.get().saturating_sub(ledger.run().coverage.attempted as usize));
     due.drain(room.min(due.len())..).for_each(|_| ledger.skip(Skip::OverLimit));
     let remotes = due.into_iter().map(|(known, declares_sse)| {
         ledger.expect(&known, now);
         let (transport, full_url) = (first_transport(&known, declares_sse), full_urls.remove(&known.target.target_id));
+        let was_refused = refused_at(&known) > tried_at(&known) || ended_in(&known, &[Outcome::OptedOut]);
         let previous = known.read.map(|read| Previous {
             toolset_id: read.toolset_id,
             tool_count: read.tool_count,
             digest: read.wire_digest.map(Id),
         });
         let remote = Remote::new(known.target);
-        Remote { url: full_url.unwrap_or(remote.url), transport, previous, ..remote }
+        Remote { url: full_url.unwrap_or(remote.url), transport, previous, was_refused, ..remote }
     });
     Ok((remotes.collect(), ledger))
+}
+
+fn refusals(store: &Store) -> Result<HashMap<TargetId, Timestamp>> {
+    Ok(store.view()?.memos(REFUSALS)?.into_iter().filter_map(|(id, at)| Some((id.parse().ok()?, at))).collect())
+}
+
+fn tried_at(known: &Known) -> Option<Timestamp> {
+    known.tried.as_ref().map(|tried| tried.at)
+}
+
+fn ended_in(known: &Known, outcomes: &[Outcome]) -> bool {
+    known
+        .tried
+        .as_ref()
+        .is_some_and(|tried| outcomes.iter().any(|outcome| tried.attempt.outcome == <&str>::from(outcome)))
 }
 
 fn is_opted_out(known: &Known, opt_outs: &OptOuts) -> bool {
@@ -92,12 +110,10 @@ fn interrupted(runs: Vec<Run>, new_run: &Run, known: &HashMap<TargetId, Known>) 
 
 /// What worked last. Keeping to it saves requests, and keeps a server that speaks several revisions in one.
 fn first_transport(known: &Known, declares_sse: bool) -> Option<Transport> {
-    let refused = known.tried.as_ref().is_some_and(|tried| {
-        [Outcome::AuthRequired, Outcome::Forbidden, Outcome::PaymentRequired]
-            .map(<&str>::from)
-            .contains(&&*tried.attempt.outcome)
-    });
     let worked = known.read.as_ref().and_then(|read| read.attempt.transport.as_ref()?.parse().ok());
     // Only the handshake's refusal is final, so one request is enough to see that nothing has changed.
-    worked.or(refused.then_some(Transport::StreamableHttp)).or(declares_sse.then_some(Transport::Sse))
+    let refused = ended_in(known, &[Outcome::AuthRequired, Outcome::Forbidden, Outcome::PaymentRequired]);
+    // A slow server may get through in time without the probe.
+    let was_slow = !declares_sse && ended_in(known, &[Outcome::Timeout]);
+    worked.or((refused || was_slow).then_some(Transport::StreamableHttp)).or(declares_sse.then_some(Transport::Sse))
 }

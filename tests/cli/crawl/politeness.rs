@@ -146,7 +146,9 @@ fn a_robots_rule_that_names_tooltrail_holds_until_it_is_withdrawn() {
     let there = host.url("/closed/too");
     fleet.add("redirect", move |_| Reply::redirect(307, &there));
     let closing = Ok("User-agent: tooltrail\nDisallow: /closed");
-    for (now, read) in [(Ok("User-agent: *\nDisallow: /"), 2), (closing, 0), (Err(500), 0), (Err(404), 2)] {
+    for (now, read) in
+        [(Err(404), 2), (Ok("User-agent: *\nDisallow: /"), 2), (closing, 0), (Err(500), 0), (Err(404), 2)]
+    {
         *file.lock().unwrap() = now;
         assert_eq!(fleet.crawl(&tracker, &[])["coverage"]["read"], read, "{now:?}");
         assert_eq!(host.take_names().len(), 2 * read);
@@ -156,11 +158,9 @@ fn a_robots_rule_that_names_tooltrail_holds_until_it_is_withdrawn() {
 #[test]
 fn servers_that_robots_txt_closes_do_not_use_up_every_limited_night() {
     let (fleet, tracker) = (Fleet::new(), Tracker::new());
-    list_many(&fleet, &fleet.host(|_| Reply::json("User-agent: tooltrail\nDisallow: /")), 2);
+    list_many(&fleet, &fleet.host(|_| Reply::json("User-agent: tooltrail\nDisallow: /")), 50);
     fleet.crawl(&tracker, &[]);
     fleet.add("open", Mcp::new(Speaks::Json, &["a"]).handler());
-    for _ in 0..3 {
-        fleet.crawl(&tracker, &["--limit", "1"]);
-    }
+    fleet.crawl(&tracker, &["--limit", "1"]);
     assert_eq!(findings(&tracker)["open"], "1");
 }
