@@ -1,9 +1,11 @@
 //! The snapshot that a command reads.
 
-use anyhow::{Result, bail};
-use tooltrail_snapshots::{Error, Location, Snapshot};
+use std::path::Path;
 
-use crate::context::Context;
+use anyhow::{Result, bail};
+use tooltrail_snapshots::{Error, Location, PublicKey, Snapshot};
+
+use crate::{context::Context, text};
 
 /// Where `pull` keeps copies, in the data folder.
 pub const PULLED: &str = "pulled";
@@ -33,4 +35,25 @@ impl Choice {
             context.data.display()
         )
     }
+}
+
+#[derive(Debug, Clone, clap::Args)]
+#[group(skip)]
+pub struct Trust {
+    /// The publisher's minisign public key, or a file that holds it; a snapshot signed by any other is refused
+    #[arg(long, value_name = "KEY or FILE", value_parser = parse_key)]
+    pub key: Option<PublicKey>,
+}
+
+fn parse_key(given: &str) -> Result<PublicKey> {
+    let file = Path::new(given);
+    Ok(if file.exists() { text::read(file)?.parse()? } else { given.parse()? })
+}
+
+/// What to say of a signature that was checked with the snapshot's own key.
+pub fn untrusted(snapshot: &Snapshot) -> String {
+    format!(
+        "signed by {}, which is only the snapshot's own key; to know who published it, pass their key with --key",
+        snapshot.manifest().public_key
+    )
 }

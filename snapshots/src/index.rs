@@ -1,6 +1,6 @@
 //! The two files that change: `index.json` lists the snapshots at a location, and `latest.json` names the newest.
 
-use std::{fs, io, path::Path};
+use std::{fs, io, num::NonZeroUsize, path::Path};
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
@@ -87,8 +87,8 @@ impl Index {
     }
 
     /// Drops all but the newest `keep`, and gives their names.
-    pub(crate) fn prune(&mut self, keep: usize) -> Vec<String> {
-        self.snapshots.drain(..self.snapshots.len().saturating_sub(keep)).map(|entry| entry.name).collect()
+    pub(crate) fn prune(&mut self, keep: NonZeroUsize) -> Vec<String> {
+        self.snapshots.drain(..self.snapshots.len().saturating_sub(keep.get())).map(|entry| entry.name).collect()
     }
 
     /// The files to write, in order.

@@ -70,7 +70,11 @@ impl SigningKey {
         let secret = match (SecretKey::from_unencrypted_box(boxed()), password) {
             (Ok(secret), _) => secret,
             (Err(_), Some(password)) => SecretKey::from_box(boxed(), Some(password)).map_err(unusable)?,
-            (Err(_), None) => return Err(Error::Key("this is not a minisign secret key, or it has a password".into())),
+            (Err(_), None) => {
+                return Err(Error::Key(
+                    "it is not a minisign secret key, or it has a password that was not given".into(),
+                ));
+            }
         };
         let public = PublicKey(minisign::PublicKey::from_secret_key(&secret).map_err(unusable)?);
         Ok(Self { secret, public })

@@ -24,7 +24,10 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod audit;
 mod columns;
+mod describe;
+mod destination;
 mod edition;
 mod error;
 mod index;
@@ -38,12 +41,14 @@ mod storage;
 mod sums;
 mod write;
 
+pub use describe::{sql_type, table_page, tables_page};
+pub use destination::{Copied, Destination};
 pub use edition::Edition;
 pub use error::{Error, Result};
 pub use keys::{PublicKey, SigningKey};
 pub use location::Location;
 pub use manifest::{FORMAT_VERSION, Link, MANIFEST, Manifest, Part};
 pub use read::Snapshot;
-pub use shelf::Shelf;
+pub use shelf::{Shelf, is_in_snapshot};
 pub use sql::{Answer, Format, Params};
 pub use write::{Draft, Imprint, publish};

@@ -5,11 +5,11 @@ use std::{collections::BTreeMap, fmt::Display, ops::RangeInclusive};
 use jiff::{Timestamp, civil::Date};
 use serde::{Deserialize, Serialize};
 use tooltrail_definitions::Id;
-use tooltrail_records::{Dataset, Run, tables};
+use tooltrail_records::{Dataset, Run, Table, tables};
 
 use crate::{Edition, Error, Result, sums::is_plain_path};
 
-/// The layout that this version reads and writes. It rises when a table or column is renamed, retyped or removed.
+/// The layout that this version reads and writes. It rises whenever a table or column comes, goes or changes.
 pub const FORMAT_VERSION: u32 = 1;
 
 /// The file that makes a folder a snapshot.
@@ -79,7 +79,8 @@ pub struct Part {
 }
 
 impl Part {
-    pub(crate) fn days(&self) -> RangeInclusive<Date> {
+    /// The days that it covers.
+    pub fn days(&self) -> RangeInclusive<Date> {
         self.first_day..=self.last_day
     }
 
@@ -88,9 +89,9 @@ impl Part {
         self.first_day <= *days.end() && *days.start() <= self.last_day
     }
 
-    /// How its file's name ends. Parts of all snapshots share one pool, so a name must fix the content.
-    pub(crate) fn ending(sha256: Id<32>) -> String {
-        format!("-{sha256:.16}.parquet")
+    /// The parts of all snapshots may share one pool, so a name must fix the content.
+    pub(crate) fn path_of(table: &Table, period: &str, sha256: Id<32>) -> String {
+        format!("{}/{period}-{sha256:.16}.parquet", table.name)
     }
 }
 
@@ -118,9 +119,12 @@ impl Manifest {
             return Some(format!("the table `{}` has no file", table.name));
         }
         self.tables.iter().find_map(|(table, parts)| {
+            if tables().iter().all(|known| known.name != table) {
+                return Some(format!("format {} has no table `{table}`", self.format));
+            }
             let is_its_own = |part: &&Part| {
                 is_plain_path(&part.path)
-                    && part.path.split_once('/').is_some_and(|(folder, _)| folder == table)
+                    && part.path.rsplit_once('/').is_some_and(|(folder, _)| folder == table)
                     && part.path.ends_with(".parquet")
             };
             if let Some(part) = parts.iter().find(|part| !is_its_own(part)) {

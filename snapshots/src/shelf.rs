@@ -3,6 +3,7 @@
 use std::{
     fs::{self, File, TryLockError},
     io::{self, Write},
+    num::NonZeroUsize,
     os::unix::fs::MetadataExt,
     path::{Path, PathBuf},
 };
@@ -10,7 +11,7 @@ use std::{
 use rayon::prelude::*;
 
 use crate::{
-    Error, Link, Location, Part, Result, Snapshot,
+    Error, Link, Location, MANIFEST, Part, Result, Snapshot,
     error::OnFile,
     index::{Entry, Index, dated_names},
     storage::Storage,
@@ -77,7 +78,7 @@ impl Shelf {
     }
 
     /// Deletes all but the newest `keep` snapshots, and gives their names.
-    pub fn prune(&mut self, keep: usize) -> Result<Vec<String>> {
+    pub(crate) fn prune(&mut self, keep: NonZeroUsize) -> Result<Vec<String>> {
         let names = self.index.prune(keep);
         self.write_index()?;
         for name in &names {
@@ -95,6 +96,11 @@ impl Shelf {
         }
         self.lock.sync_all().writing(&self.folder)
     }
+}
+
+/// Whether a folder, given without links, is a snapshot or is inside one.
+pub fn is_in_snapshot(folder: &Path) -> bool {
+    folder.ancestors().any(|above| [MANIFEST, SIGNATURE].iter().all(|file| above.join(file).exists()))
 }
 
 /// Flushes a folder and what is in it, but for files that an earlier snapshot has flushed.

@@ -26,13 +26,13 @@ pub(crate) fn trusted_comment(name: &str) -> String {
     format!("tooltrail snapshot {name}")
 }
 
-/// Whether a path is `NAME` or `FOLDER/NAME`, and means the same in a file system, a URL and a bucket.
+/// Whether a path stays in its folder, and means the same in a file system, a URL and a bucket.
 pub(crate) fn is_plain_path(path: &str) -> bool {
     let is_plain = |name: &str| {
         name.starts_with(|first: char| first.is_ascii_alphanumeric())
             && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"._-".contains(&byte))
     };
-    path.len() <= 200 && path.splitn(2, '/').all(is_plain)
+    path.len() <= 200 && path.split('/').all(is_plain)
 }
 
 impl Sums {
@@ -63,7 +63,7 @@ impl fmt::Display for Sums {
 
 /// Hashes and counts what is written through it.
 pub(crate) struct Hashing<W> {
-    pub(crate) inner: W,
+    inner: W,
     pub(crate) bytes: u64,
     hasher: Sha256,
 }

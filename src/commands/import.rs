@@ -2,13 +2,14 @@
 
 use std::{fs::File, io, path::Path};
 
-use anyhow::{Context as _, Result, bail};
+use anyhow::{Context as _, Result, bail, ensure};
 use tooltrail_records::OWN_SOURCE;
 use tooltrail_store::Added;
 
 use crate::{
     context::{Context, Ending},
-    import::{histor, lines},
+    import::{histor, lines, snapshot},
+    reading::Trust,
 };
 
 /// Add readings from JSON Lines, a HISTOR dataset or a snapshot
@@ -27,6 +28,9 @@ pub struct Args {
     /// Who made the readings; sources are never compared or added up [default: import, or histor]
     #[arg(long, value_name = "LABEL", value_parser = source_label)]
     source: Option<String>,
+
+    #[command(flatten)]
+    trust: Trust,
 }
 
 fn source_label(label: &str) -> Result<String> {
@@ -43,14 +47,17 @@ pub async fn run(context: &Context, args: Args) -> Result<Ending> {
     Ok(Ending::Done)
 }
 
-async fn import(context: &Context, Args { path, source }: &Args) -> Result<Added> {
+async fn import(context: &Context, Args { path, source, trust }: &Args) -> Result<Added> {
     let lines_source = source.as_deref().unwrap_or("import");
-    if path == "-" {
+    let is_snapshot = path.contains("://") || Path::new(path).is_dir() && !histor::is_dataset(Path::new(path));
+    ensure!(is_snapshot || trust.key.is_none(), "--key is for snapshots, and this is not one");
+    if is_snapshot {
+        ensure!(source.is_none(), "a snapshot keeps its own sources; leave out --source");
+        snapshot::import(context, &path.parse()?, trust.key.as_ref()).await
+    } else if path == "-" {
         lines::import(&mut context.store()?, io::stdin(), lines_source)
     } else if histor::is_dataset(Path::new(path)) {
         histor::import(context, Path::new(path), source.as_deref().unwrap_or("histor"))
-    } else if Path::new(path).is_dir() {
-        bail!("this folder is neither a snapshot nor a HISTOR dataset; each has a manifest.json")
     } else {
         let file = File::open(path)?;
         lines::import(&mut context.store()?, file, lines_source)

@@ -151,12 +151,13 @@ impl Snapshot {
         gather(self.choose::<R>(|other| other == part), None).await
     }
 
-    /// Every row of a table, a few thousand at a time.
-    pub fn scan<R: Row>(&self) -> impl Stream<Item = Result<Vec<R>>> + use<R> {
+    /// The rows of one of a table's parts, a few thousand at a time, once the whole file has matched its checksum.
+    pub fn scan<R: Row>(&self, part: &Part) -> impl Stream<Item = Result<Vec<R>>> + use<R> {
         let rows = |file: PartFile| async move {
-            Ok::<_, Error>(file.batches(R::table()).await?.map(move |batch| file.decode(&batch?)))
+            let batches = file.checked().await?.batches(R::table()).await?;
+            Ok::<_, Error>(batches.map(move |batch| file.decode(&batch?)))
         };
-        Box::pin(stream::iter(self.choose::<R>(|_| true)).then(rows).try_flatten())
+        Box::pin(stream::iter(self.choose::<R>(|other| other == part)).then(rows).try_flatten())
     }
 
     /// The readings with these ids, where the snapshot has them. Each is checked against its id.

@@ -9,6 +9,8 @@ use std::sync::{Arc, OnceLock};
 use bytes::Bytes;
 use datafusion::prelude::SessionContext;
 pub(crate) use part::PartFile;
+pub(crate) use signed::Signed;
+
 use tooltrail_definitions::Id;
 
 use crate::{Error, Link, Location, MANIFEST, Manifest, Result, index::Entry, manifest::date_of, storage::Storage};
@@ -107,9 +109,17 @@ impl Snapshot {
         self.0.id
     }
 
+    pub(crate) fn entry(&self) -> Entry {
+        Entry::new(self.manifest(), self.id())
+    }
+
     /// One of its small files, such as `README.md`, if it has it.
     pub async fn document(&self, path: &str) -> Result<Option<Bytes>> {
         self.0.folder.read(path).await
+    }
+
+    pub(crate) fn all_files(&self) -> &[PartFile] {
+        &self.0.files
     }
 
     pub(crate) fn files(&self, table: &str) -> impl Iterator<Item = &PartFile> {

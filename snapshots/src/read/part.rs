@@ -25,6 +25,7 @@ use crate::{Error, Part, Result, columns, storage::Storage};
 const TAIL_BYTES: Range<u64> = 32 << 10..1 << 20;
 /// Ranges that are closer than this go in one request.
 const GAP_BYTES: u64 = 64 << 10;
+const LARGEST_IN_MEMORY: u64 = 2 << 30;
 
 /// A part, with what has been learnt of it.
 #[derive(Debug, Clone)]
@@ -34,13 +35,35 @@ pub(crate) struct PartFile(Arc<Inner>);
 struct Inner {
     storage: Storage,
     part: Part,
+    /// Where the bytes that are kept in memory begin. They run to the file's end.
+    tail_start: u64,
     tail: OnceCell<Bytes>,
     metadata: OnceCell<Arc<ParquetMetaData>>,
 }
 
 impl PartFile {
     pub(crate) fn new(storage: Storage, part: Part) -> Self {
-        Self(Arc::new(Inner { storage, part, tail: OnceCell::new(), metadata: OnceCell::new() }))
+        let tail_start = match storage.location().as_folder() {
+            Some(_) => part.bytes,
+            None => part.bytes.saturating_sub((part.bytes / 100).clamp(TAIL_BYTES.start, TAIL_BYTES.end)),
+        };
+        Self(Arc::new(Inner { storage, part, tail_start, tail: OnceCell::new(), metadata: OnceCell::new() }))
+    }
+
+    /// The whole file, if it matches its checksum.
+    pub(crate) async fn whole(&self) -> Result<Bytes> {
+        let (Inner { storage, part, .. }, mut content) = (&*self.0, Vec::new());
+        if part.bytes > LARGEST_IN_MEMORY {
+            return Err(self.damaged(format!("is past the limit of {} GiB for one part", LARGEST_IN_MEMORY >> 30)));
+        }
+        storage.copy_checked(&part.path, part.bytes, part.sha256, &mut content).await?;
+        Ok(content.into())
+    }
+
+    /// The same file, read from a copy in memory that matches its checksum.
+    pub(crate) async fn checked(&self) -> Result<Self> {
+        let (storage, part, tail) = (self.0.storage.clone(), self.part().clone(), self.whole().await?.into());
+        Ok(Self(Arc::new(Inner { storage, part, tail_start: 0, tail, metadata: OnceCell::new() })))
     }
 
     pub(crate) fn part(&self) -> &Part {
@@ -91,9 +114,9 @@ impl PartFile {
 
     async fn bytes(&self, range: Range<u64>) -> Result<Bytes> {
         let Inner { storage, part: Part { path, bytes: size, .. }, tail, .. } = &*self.0;
-        let tail_start = size.saturating_sub((size / 100).clamp(TAIL_BYTES.start, TAIL_BYTES.end));
+        let tail_start = self.0.tail_start;
         let in_tail = tail_start <= range.start && range.start <= range.end && range.end <= *size;
-        if !in_tail || storage.location().as_folder().is_some() {
+        if !in_tail {
             return storage.range(path, range, *size).await;
         }
         let tail = tail.get_or_try_init(|| storage.range(path, tail_start..*size, *size)).await?;

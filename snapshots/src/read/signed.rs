@@ -1,18 +1,56 @@
 //! Checking who vouches for a snapshot.
 
 use bytes::Bytes;
+use futures::{StreamExt, TryStreamExt, stream};
 
 use crate::{
     Error, Location, MANIFEST, PublicKey, Result, Snapshot,
     manifest::date_of,
+    storage::{AT_ONCE, LARGEST_DOCUMENT},
     sums::{SIGNATURE, SUMS, Sums, trusted_comment},
 };
 
+const MOST_DOCUMENTS: usize = 1000;
+
 /// A snapshot's sums, whose signature has been checked.
 pub(crate) struct Signed {
-    pub(crate) sums: Sums,
+    sums: Sums,
     /// The sums and the signature as they are published.
-    pub(crate) files: [(&'static str, Bytes); 2],
+    files: [(&'static str, Bytes); 2],
+}
+
+impl Signed {
+    /// Every file but the parts, each checked: the listed ones, the sums, the signature, and last the manifest.
+    pub(crate) async fn documents(self, snapshot: &Snapshot) -> Result<Vec<(String, Bytes)>> {
+        let Self { sums: Sums(mut listed), files } = self;
+        for part in snapshot.manifest().all_parts() {
+            listed.remove(&part.path);
+        }
+        if listed.len() > MOST_DOCUMENTS {
+            let fault = format!("lists more than {MOST_DOCUMENTS} files beside the tables");
+            return Err(Error::damaged(snapshot.location().join(SUMS), fault));
+        }
+        if let Some(path) = listed.keys().find(|path| path.ends_with(".parquet")) {
+            return Err(Error::damaged(snapshot.location().join(path), "is not in the manifest"));
+        }
+        let fetch = |(path, sha256): (String, _)| async move {
+            let mut content = Vec::new();
+            snapshot.0.folder.copy_checked(&path, LARGEST_DOCUMENT, sha256, &mut content).await?;
+            Ok::<_, Error>((path, Bytes::from(content)))
+        };
+        let mut fetched = stream::iter(listed).map(fetch).buffered(AT_ONCE).boxed();
+        let (mut documents, mut bytes) = (Vec::new(), 0);
+        while let Some((path, content)) = fetched.try_next().await? {
+            bytes += content.len() as u64;
+            if bytes > 4 * LARGEST_DOCUMENT {
+                return Err(Error::damaged(snapshot.location(), "has far too much beside its tables"));
+            }
+            documents.push((path, content));
+        }
+        documents.extend(files.map(|(path, content)| (path.to_owned(), content)));
+        documents.sort_by_key(|(path, _)| path == MANIFEST);
+        Ok(documents)
+    }
 }
 
 impl Snapshot {

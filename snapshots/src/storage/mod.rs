@@ -14,10 +14,11 @@ use std::{
 use bytes::Bytes;
 use futures::{StreamExt, TryStreamExt, stream::BoxStream};
 use object_store::ObjectStoreExt;
+use tooltrail_definitions::Id;
 use tooltrail_records::RecordError as Cause;
 
 use self::{bucket::Bucket, web::Web};
-use crate::{Error, Location, Result};
+use crate::{Error, Location, Result, sums::Hashing};
 
 /// The limit for any file but a Parquet part, whose size the manifest gives.
 pub(crate) const LARGEST_DOCUMENT: u64 = 32 << 20;
@@ -64,6 +65,10 @@ impl Storage {
         &self.location
     }
 
+    pub(crate) fn bucket(&self) -> Option<&Bucket> {
+        if let Client::Bucket(bucket) = &self.client { Some(bucket) } else { None }
+    }
+
     pub(crate) fn child(&self, name: &str) -> Self {
         Self { location: self.location.join(name), client: self.client.clone() }
     }
@@ -91,8 +96,26 @@ impl Storage {
         Ok(self.copy(path, LARGEST_DOCUMENT, &mut content).await?.then(|| content.into()))
     }
 
+    /// Writes a file of at most `limit` bytes to `out`, and fails unless it has this hash.
+    pub(crate) async fn copy_checked(
+        &self,
+        path: &str,
+        limit: u64,
+        sha256: Id<32>,
+        out: impl Write + Send,
+    ) -> Result<()> {
+        let mut hashing = Hashing::new(out);
+        if !self.copy(path, limit, &mut hashing).await? {
+            Err(self.missing(path))
+        } else if hashing.hash() != sha256 {
+            Err(Error::damaged(self.location.join(path), "does not match its checksum"))
+        } else {
+            Ok(())
+        }
+    }
+
     /// Writes a file of at most `limit` bytes to `out`, and tells whether it is there.
-    pub(crate) async fn copy(&self, path: &str, limit: u64, out: &mut (impl Write + Send)) -> Result<bool> {
+    async fn copy(&self, path: &str, limit: u64, out: &mut (impl Write + Send)) -> Result<bool> {
         let file = self.location.join(path);
         let Some(mut chunks) = self.chunks(path).await.map_err(|error| Error::read(&file, error))? else {
             return Ok(false);

@@ -8,13 +8,13 @@ use std::{collections::BTreeMap, path::Path};
 use jiff::{SignedDuration, Timestamp, civil::Date};
 use tooltrail_definitions::Id;
 use tooltrail_records::{
-    Dataset, Observation, RULES_VERSION, Record, Row, Run, Table, Target, UNDATED, tables, to_microsecond, utc_date,
+    Dataset, Observation, RULES_VERSION, Record, Row, Run, Table, Tally, Target, UNDATED, tables, to_microsecond,
+    utc_date,
 };
 
-use self::periods::Period;
 use crate::{
-    Edition, Error, FORMAT_VERSION, MANIFEST, Manifest, Part, PublicKey, Result, Shelf, SigningKey, Snapshot,
-    index::Entry,
+    Copied, Edition, Error, FORMAT_VERSION, MANIFEST, Manifest, Part, PublicKey, Result, Shelf, SigningKey, Snapshot,
+    describe,
     manifest::{next_name, to_json},
     shelf::Workbench,
     storage::Storage,
@@ -30,9 +30,9 @@ pub struct Imprint {
     pub now: Timestamp,
     /// Whether it has servers' text.
     pub edition: Edition,
-    /// Who publishes it.
+    /// Who publishes it, if not as before.
     pub publisher: Option<String>,
-    /// The licence of the publisher's own work in it.
+    /// The licence of the publisher's own work in it, if not as before.
     pub license: Option<String>,
     /// The snapshot that it follows, whose observations it must still have.
     pub previous: Option<Snapshot>,
@@ -44,13 +44,13 @@ pub struct Imprint {
 pub struct Draft {
     workbench: Workbench,
     snapshot: Snapshot,
-    /// The parts that were written, and not shared with the snapshot before.
-    pub written: Vec<Part>,
+    /// How much of it was written, and how much is shared with the snapshot before.
+    pub written: Copied,
 }
 
 impl Draft {
     /// Writes the tables of `record`. Parts that `earlier`, a snapshot on this machine, has already are not read.
-    pub fn write(
+    pub async fn write(
         shelf: &Shelf,
         record: &dyn Record,
         imprint: Imprint,
@@ -58,41 +58,39 @@ impl Draft {
         key: &PublicKey,
     ) -> Result<Self> {
         let Imprint { date, now, edition, publisher, license, previous, taken_names } = imprint;
-        let observed = record.days(Observation::table()).map_err(Error::Record)?;
-        previous.iter().try_for_each(|previous| keeps_history(&observed, previous))?;
-        let today = observed.last().map_or(UNDATED, |(day, _)| *day);
-        let (workbench, mut parts, mut written) = (shelf.workbench()?, BTreeMap::new(), Vec::new());
+        if let Some(previous) = &previous
+            && !previous.is_held_by(record).await?
+        {
+            return Err(Error::Refused(format!(
+                "the store lacks observations that {0} has, so the next snapshot would lose them; restore them with \
+                 `tooltrail import {0}`, or publish somewhere else",
+                previous.location()
+            )));
+        }
+        let today = record.days(Observation::table()).map_err(Error::Record)?.last().map_or(UNDATED, |(day, _)| *day);
+        let (workbench, mut parts, mut written) = (shelf.workbench()?, BTreeMap::<_, Vec<_>>::new(), Vec::new());
         for table in tables() {
-            let mut own = Vec::new();
             for period in periods::cut(&record.days(table).map_err(Error::Record)?, today) {
-                let fingerprint = fingerprint(table, &period, edition);
-                let same = earlier.and_then(|earlier| {
-                    Some((
-                        earlier,
-                        earlier.manifest().parts(table.name).iter().find(|part| part.fingerprint == fingerprint)?,
-                    ))
-                });
-                own.push(match same {
+                let fingerprint = fingerprint(table, period.tally, edition);
+                let is_same = |part: &&Part| {
+                    part.fingerprint == fingerprint && part.path == Part::path_of(table, &period.name, part.sha256)
+                };
+                let same = earlier.and_then(|earlier| earlier.manifest().parts(table.name).iter().find(is_same));
+                let part = match earlier.zip(same) {
                     Some((earlier, part)) if workbench.share(earlier, part)? => part.clone(),
-                    _ => {
-                        let part = parquet::write(&workbench, record, (table, &period), edition, fingerprint)?;
-                        written.push(part.clone());
-                        part
-                    }
-                });
+                    _ => written
+                        .push_mut(parquet::write(&workbench, record, (table, &period), edition, fingerprint)?)
+                        .clone(),
+                };
+                parts.entry(table.name.to_owned()).or_default().push(part);
             }
-            parts.insert(table.name.to_owned(), own);
         }
 
         // Snapshots are ordered by this time, so it rises even if the clock has gone back.
         let before = shelf.index.snapshots.last().map(|entry| entry.created_at);
         let before = before.max(previous.as_ref().map(|previous| previous.manifest().created_at));
         let earliest = before.and_then(|time| time.checked_add(SignedDuration::from_micros(1)).ok());
-        let mut sources = BTreeMap::new();
-        for target in undated::<Target>(record)? {
-            *sources.entry(target.source).or_default() += 1;
-        }
-        let newest_runs: BTreeMap<_, _> = undated::<Run>(record)?.into_iter().map(|run| (run.job, run)).collect();
+        let Summary { sources, runs, datasets } = Summary::of(record)?;
         let manifest = Manifest {
             format: FORMAT_VERSION,
             name: next_name(date, shelf.taken_names()?.iter().chain(&taken_names)),
@@ -101,17 +99,18 @@ impl Draft {
             tooltrail_version: env!("CARGO_PKG_VERSION").to_owned(),
             rules_version: RULES_VERSION,
             edition,
-            publisher,
-            license,
+            publisher: publisher.or_else(|| previous.as_ref()?.manifest().publisher.clone()),
+            license: license.or_else(|| previous.as_ref()?.manifest().license.clone()),
             public_key: key.to_string(),
-            previous: previous.map(|previous| Entry::new(previous.manifest(), previous.id()).link()),
+            previous: previous.map(|previous| previous.entry().link()),
             sources,
-            runs: newest_runs.into_values().collect(),
-            datasets: undated::<Dataset>(record)?,
+            runs,
+            datasets,
             tables: parts,
         };
         let (folder, id) = (Storage::new(&workbench.folder.clone().into())?, Id::of(to_json(&manifest)));
-        Ok(Self { snapshot: Snapshot::new(folder.clone(), folder, manifest, id), workbench, written })
+        let snapshot = Snapshot::new(folder.clone(), folder, manifest, id);
+        Ok(Self { written: Copied::of(&snapshot, &written), snapshot, workbench })
     }
 
     /// The tables, to work out figures from.
@@ -129,6 +128,7 @@ impl Draft {
         let Self { workbench, snapshot, .. } = self;
         let manifest = snapshot.manifest();
         documents.extend([(MANIFEST.into(), to_json(manifest)), ("minisign.pub".into(), key.public().file())]);
+        documents.extend(describe::documents(manifest, snapshot.id()));
         let mut sums = Sums(manifest.all_parts().map(|part| (part.path.clone(), part.sha256)).collect());
         for (path, text) in documents {
             workbench.write(&path, text.as_bytes())?;
@@ -137,7 +137,7 @@ impl Draft {
         let sums = sums.to_string();
         workbench.write(SUMS, sums.as_bytes())?;
         workbench.write(SIGNATURE, key.sign(sums.as_bytes(), &trusted_comment(&manifest.name))?.as_bytes())?;
-        let entry = Entry::new(manifest, snapshot.id());
+        let entry = snapshot.entry();
         shelf.add(workbench, entry.clone())?;
         shelf.open(&entry.link()).await
     }
@@ -156,32 +156,36 @@ pub async fn publish(record: &dyn Record, folder: &Path) -> Result<Snapshot> {
         previous: previous.clone(),
         taken_names: Vec::new(),
     };
-    Draft::write(&shelf, record, imprint, previous.as_ref(), key.public())?.seal(&mut shelf, Vec::new(), &key).await
+    Draft::write(&shelf, record, imprint, previous.as_ref(), key.public())
+        .await?
+        .seal(&mut shelf, Vec::new(), &key)
+        .await
 }
 
-/// Equal exactly when writing the period again would give the same rows.
-fn fingerprint(table: &Table, period: &Period, edition: Edition) -> Id<16> {
-    let Period { name, first_day, last_day, tally } = period;
+/// Equal exactly when a table's rows with this tally would be written the same.
+pub(crate) fn fingerprint(table: &Table, tally: Tally, edition: Edition) -> Id<16> {
     let shape = table.columns.iter().map(|column| {
         format!("{} {:?} {} {}", column.name, column.kind, column.nullable, edition.stand_in(table, column).is_some())
     });
-    let rows = format!("{FORMAT_VERSION} {name} {first_day} {last_day} {} {}", tally.rows, tally.fingerprint);
-    Id::of_parts(shape.chain([rows]))
+    Id::of_parts(shape.chain([format!("{} {}", tally.rows, tally.fingerprint)]))
 }
 
-/// Refuses to follow `previous` with a record that has plainly lost some of it, as one on a new disk has.
-fn keeps_history(observed: &[(Date, tooltrail_records::Tally)], previous: &Snapshot) -> Result<()> {
-    let lost = |part: &Part| {
-        let kept: i64 = observed.iter().filter(|(day, _)| part.days().contains(day)).map(|(_, tally)| tally.rows).sum();
-        part.rows.saturating_sub(kept.unsigned_abs())
-    };
-    match previous.manifest().parts(Observation::table().name).iter().map(lost).fold(0, u64::saturating_add) {
-        0 => Ok(()),
-        lost => Err(Error::Refused(format!(
-            "the store lacks at least {lost} of the observations in {0}, so the next snapshot would lose them; \
-             restore them with `tooltrail import {0}`, or publish somewhere else",
-            previous.location()
-        ))),
+/// What a manifest repeats from the tables.
+#[derive(PartialEq, Eq)]
+pub(crate) struct Summary {
+    pub(crate) sources: BTreeMap<String, u64>,
+    pub(crate) runs: Vec<Run>,
+    pub(crate) datasets: Vec<Dataset>,
+}
+
+impl Summary {
+    pub(crate) fn of(record: &dyn Record) -> Result<Self> {
+        let mut sources = BTreeMap::new();
+        for target in undated::<Target>(record)? {
+            *sources.entry(target.source).or_default() += 1;
+        }
+        let newest: BTreeMap<_, _> = undated::<Run>(record)?.into_iter().map(|run| (run.job, run)).collect();
+        Ok(Self { sources, runs: newest.into_values().collect(), datasets: undated(record)? })
     }
 }
 

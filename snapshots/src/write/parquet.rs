@@ -155,7 +155,7 @@ pub(super) fn write(
     read.map_err(Error::of_record)?;
     let file = writer.finish(&mut gathered).writing(&unnamed)?;
     let sha256 = file.hash();
-    let path = format!("{}/{}{}", table.name, period.name, Part::ending(sha256));
+    let path = Part::path_of(table, &period.name, sha256);
     fs::rename(&unnamed, workbench.folder.join(&path)).writing(&unnamed)?;
     Ok(Part {
         path,
