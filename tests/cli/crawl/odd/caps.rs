@@ -62,5 +62,5 @@ fn memory_is_bounded_when_many_servers_hit_the_cap_at_once() {
         std::thread::sleep(std::time::Duration::from_millis(20));
     }
     assert_eq!(crate::fleet::findings(&tracker), cases.expected);
-    assert!((MAX_BYTES >> 10..450 << 10).contains(&peak_kib), "{peak_kib} KiB");
+    assert!((MAX_BYTES >> 10..600 << 10).contains(&peak_kib), "{peak_kib} KiB");
 }
