@@ -114,7 +114,7 @@ impl Loader<'_> {
 }
 
 /// One source's timeline of a server: that which was asked for, or else our own, or the only one.
-pub fn of_source(mut timelines: Vec<Timeline>, source: Option<&str>) -> Result<Timeline> {
+fn of_source(mut timelines: Vec<Timeline>, source: Option<&str>) -> Result<Timeline> {
     let sources = timelines.iter().map(|timeline| &timeline.source).join(", ");
     let asked = timelines.iter().position(|timeline| timeline.source == source.unwrap_or(OWN_SOURCE));
     match (asked.or((source.is_none() && timelines.len() == 1).then_some(0)), source) {

@@ -2,10 +2,11 @@
 
 mod report;
 
-use std::ops::RangeInclusive;
+use std::{cmp::Reverse, ops::RangeInclusive};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
+use itertools::Itertools;
 use jiff::civil::Date;
 use report::{Line, Report};
 use tooltrail_definitions::Label;
@@ -13,7 +14,7 @@ use tooltrail_history::{Event, Found, What, find_server, recent_changes, reviews
 use tooltrail_records::{Change, utc_date};
 use tooltrail_snapshots::Snapshot;
 
-use super::diff::{of_source, output::Scope};
+use super::diff::output::Scope;
 use crate::{
     context::{Context, Ending},
     reading,
@@ -62,7 +63,7 @@ pub struct Args {
     #[arg(long, short = 'n', value_name = "N")]
     limit: Option<usize>,
 
-    /// Only this source's readings [default for a server: tooltrail's own, or the only ones]
+    /// Only this source's readings
     #[arg(long)]
     source: Option<String>,
 
@@ -104,22 +105,30 @@ impl Args {
     }
 
     async fn of_server(&self, snapshot: &Snapshot, server: &str) -> Result<Report> {
-        let timeline = of_source(find_server(snapshot, server).await?, self.source.as_deref())?;
-        let is_routine = |event: &Event| match &event.what {
+        let mut timelines = find_server(snapshot, server).await?;
+        let sources = timelines.iter().map(|timeline| &timeline.source).join(", ");
+        timelines.retain(|timeline| self.source.as_ref().is_none_or(|source| *source == timeline.source));
+        ensure!(!timelines.is_empty(), "that source has no readings of this server; these have: {sources}");
+        let mut report = Report::default();
+        for timeline in timelines {
+            let line = |event: &Event| {
+                let moved_from = if let What::Moved { from, .. } = event.what { timeline.target(from) } else { None };
+                Some(Line::new(event.clone(), &timeline.server, timeline.target(event.target_id)?, moved_from))
+            };
+            report.events.extend(timeline.events.iter().filter(|event| self.lists(event)).filter_map(line));
+            report.targets.extend(timeline.targets);
+            report.server = Some(timeline.server);
+        }
+        report.events.sort_by_key(|line| Reverse(line.event.at));
+        Ok(report)
+    }
+
+    fn lists(&self, event: &Event) -> bool {
+        let is_routine = match &event.what {
             What::Listed { status, .. } => status == "active",
             what => matches!(what, What::Failing { .. } | What::Recovered),
         };
-        let events = timeline.events.iter().filter(|event| {
-            (self.all || !is_routine(event))
-                && self.days().contains(&utc_date(event.at))
-                && self.has_label(event.change())
-        });
-        let line = |event: &Event| {
-            let moved_from = if let What::Moved { from, .. } = event.what { timeline.target(from) } else { None };
-            Some(Line::new(event.clone(), &timeline.server, timeline.target(event.target_id)?, moved_from))
-        };
-        let events = events.filter_map(line).collect();
-        Ok(Report { server: Some(timeline.server), source: Some(timeline.source), targets: timeline.targets, events })
+        (self.all || !is_routine) && self.days().contains(&utc_date(event.at)) && self.has_label(event.change())
     }
 
     async fn of_all(&self, snapshot: &Snapshot) -> Result<Report> {
@@ -130,8 +139,7 @@ impl Args {
             let event = Event { at: change.changed_at, target_id: change.target_id, what: What::Changed(change) };
             Line::new(event, &target.server, &target, None)
         };
-        let events = changes.into_iter().map(line).collect();
-        Ok(Report { server: None, source: self.source.clone(), targets: Vec::new(), events })
+        Ok(Report { events: changes.into_iter().map(line).collect(), ..Report::default() })
     }
 
     async fn add_diffs(&self, snapshot: &Snapshot, lines: &mut Vec<Line>) -> Result<()> {

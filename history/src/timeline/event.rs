@@ -116,12 +116,14 @@ pub(super) fn of_target(tracked: &Tracked, listings: &[Listing], changes: &[Chan
     let unlisted = tracked.stays.iter().filter_map(|stay| Some((stay.until?, What::Unlisted)));
     let history = tracked.history();
     let changes = changes.iter().filter(|change| stays::cover(&tracked.stays, change.changed_at));
+    // An address that had another name first may have been read before.
+    let first = history.first().filter(|first| changes.clone().all(|change| change.previous_at >= first.at));
     let place = |change: &&Change| {
         let same_time = history.iter().skip(history.partition_point(|reading| reading.at < change.changed_at));
         (change.changed_at, same_time.take_while(|reading| reading.version() != change.to_version.as_deref()).count())
     };
     let changed = changes.sorted_by_cached_key(place).map(|change| (change.changed_at, What::Changed(change.clone())));
-    let first = history.first().map(|reading| {
+    let first = first.map(|reading| {
         let (tools, version) = (reading.observation.tool_count.unwrap_or(0), reading.version().map(str::to_owned));
         (reading.at, What::FirstRead { toolset: reading.toolset, tools, version })
     });

@@ -14,12 +14,10 @@ const LABELS: anstyle::Style = anstyle::AnsiColor::Yellow.on_default();
 /// The width of a time and a short id, with the space after each.
 const MARGIN: usize = 32;
 
-#[derive(Serialize)]
+#[derive(Default, Serialize)]
 pub struct Report {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub server: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub source: Option<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub targets: Vec<Tracked>,
     pub events: Vec<Line>,
@@ -53,25 +51,34 @@ impl Line {
 
 impl fmt::Display for Report {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if let (Some(server), Some(source)) = (&self.server, &self.source) {
-            let (server, source) = (visible_line(server), visible_line(source));
-            writeln!(formatter, "{STRONG}{server}{STRONG:#}  {FAINT}(source: {source}){FAINT:#}")?;
-            for tracked in &self.targets {
-                let address = Some(&tracked.target.address).filter(|address| self.server.as_ref() != Some(address));
-                let address = address.map(|address| format!("{address}: ")).unwrap_or_default();
+        let Some(server) = &self.server else { return self.write_lines(formatter, None, false) };
+        for targets in self.targets.chunk_by(|first, second| first.target.source == second.target.source) {
+            let source = &targets[0].target.source;
+            let (name, label) = (visible_line(server), visible_line(source));
+            writeln!(formatter, "{STRONG}{name}{STRONG:#}  {FAINT}(source: {label}){FAINT:#}")?;
+            for tracked in targets {
+                let address = &tracked.target.address;
+                let address = if address == server { String::new() } else { format!("{address}: ") };
                 writeln!(formatter, "  {}", visible_line(&(address + &standing(tracked))))?;
             }
             writeln!(formatter)?;
+            self.write_lines(formatter, Some(source), targets.len() > 1)?;
+            writeln!(formatter)?;
         }
-        if self.events.is_empty() {
-            writeln!(formatter, "Nothing to list.")?;
-        }
-        self.events.iter().try_for_each(|line| self.write_line(formatter, line))
+        Ok(())
     }
 }
 
 impl Report {
-    fn write_line(&self, formatter: &mut fmt::Formatter<'_>, line: &Line) -> fmt::Result {
+    fn write_lines(&self, formatter: &mut fmt::Formatter<'_>, source: Option<&str>, addressed: bool) -> fmt::Result {
+        let mut lines = self.events.iter().filter(|line| source.is_none_or(|source| line.source == source)).peekable();
+        if lines.peek().is_none() {
+            writeln!(formatter, "Nothing to list.")?;
+        }
+        lines.try_for_each(|line| self.write_line(formatter, line, addressed))
+    }
+
+    fn write_line(&self, formatter: &mut fmt::Formatter<'_>, line: &Line, addressed: bool) -> fmt::Result {
         let change = line.event.change();
         let id = change.map(|change| short_id(change.change_id)).unwrap_or_default();
         write!(formatter, "{}  {ID}{id:12}{ID:#}  ", minute(line.event.at))?;
@@ -86,7 +93,7 @@ impl Report {
             |style, text: &str| writeln!(formatter, "{:MARGIN$}{style}{}{style:#}", "", visible_line(text));
         if let Some(from) = &line.moved_from {
             write_more(STRONG, &format!("{from} → {}", line.address))?;
-        } else if self.targets.len() > 1 {
+        } else if addressed {
             write_more(FAINT, &line.address)?;
         }
         if let Some(labels) = change.map(|change| change.labels.titles()).filter(|labels| !labels.is_empty()) {
