@@ -58,7 +58,7 @@ def check_rebuilding(binary: str, history: str, folder: Path) -> list[Pair]:
     checked = 0
     for old, new in steps(history):
         expected, texts = descriptions(old, new), [set(strings(line)) for line in (old, new)]
-        found = {}
+        found: dict[str, Pair] = {}
         for section in sections.get((new["server"], new["observed_at"]), []):
             for entry in (entry for entry in section["entries"] if entry["kind"] == "words"):
                 a, b = ("".join(s["text"] for s in entry["spans"] if s["side"] != other) for other in ("new", "old"))
@@ -91,7 +91,16 @@ def main(binary: str, history: str) -> None:
         pairs = check_rebuilding(binary, history, folder)
         subprocess.run(["npm", "install", "--silent", "--ignore-scripts", "--prefix", folder, "diff@10"], check=True)
         (listed := folder / "pairs.json").write_text(json.dumps(pairs))
-        example = "cargo run --quiet --release --package tooltrail-definitions --example word_diffs".split()
+        example = [
+            "cargo",
+            "run",
+            "--quiet",
+            "--release",
+            "--package",
+            "tooltrail-definitions",
+            "--example",
+            "word_diffs",
+        ]
         ours = float(subprocess.check_output([*example, listed], cwd=PEER.parent))
         print(f"library, word_diff: {ours * 1000:.1f} ms")
         for function, theirs in json.loads(subprocess.check_output(["node", PEER, folder, listed])).items():

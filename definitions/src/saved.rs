@@ -13,8 +13,13 @@ use crate::{
 #[derive(Debug, thiserror::Error)]
 pub enum SavedError {
     /// It is not JSON.
-    #[error("not JSON: {0}")]
-    Syntax(serde_json::Error),
+    #[error("not JSON: {cause}{hint}")]
+    Syntax {
+        /// What is wrong, and on which line.
+        cause: serde_json::Error,
+        /// The likely reason, or the text at that place.
+        hint: String,
+    },
     /// It is past a limit.
     #[error(transparent)]
     Limit(#[from] json::Error),
@@ -49,8 +54,10 @@ impl Toolset {
     /// ```
     pub fn from_saved(text: &str) -> Result<Self, SavedError> {
         let mut found = Found::default();
-        for document in serde_json::Deserializer::from_str(&without_framing(text)).into_iter::<&RawValue>() {
-            found.take(&Value::parse(document.map_err(SavedError::Syntax)?.get())?)?;
+        let text = without_framing(text);
+        for document in serde_json::Deserializer::from_str(&text).into_iter::<&RawValue>() {
+            let document = document.map_err(|cause| SavedError::Syntax { hint: hint(&text, &cause), cause })?;
+            found.take(&Value::parse(document.get())?)?;
         }
         match found.state {
             State::Nothing => Err(found.error.map_or(SavedError::NoTools, SavedError::Refused)),
@@ -60,12 +67,27 @@ impl Toolset {
     }
 }
 
-/// The data of server-sent events, each on the line where it was. No line of JSON can start as those do.
+/// The data of server-sent events, or what a Markdown fence holds, each on the line where it was. No line of JSON can
+/// start as theirs do.
 fn without_framing(text: &str) -> Cow<'_, str> {
-    if !text.lines().any(|line| line.starts_with("data:")) {
-        return text.into();
+    if text.lines().any(|line| line.starts_with("data:")) {
+        text.lines().flat_map(|line| [line.strip_prefix("data:").unwrap_or_default(), "\n"]).collect()
+    } else if text.trim_start().starts_with("```") {
+        text.lines().flat_map(|line| [if line.starts_with("```") { "" } else { line }, "\n"]).collect()
+    } else {
+        text.into()
     }
-    text.lines().flat_map(|line| [line.strip_prefix("data:").unwrap_or_default(), "\n"]).collect()
+}
+
+fn hint(text: &str, error: &serde_json::Error) -> String {
+    let line: usize = text.split_inclusive('\n').take(error.line().saturating_sub(1)).map(str::len).sum();
+    let (before, rest) = text.split_at(text.floor_char_boundary(line + error.column().saturating_sub(1)));
+    match rest.chars().next() {
+        _ if error.is_eof() => "; it is cut short".to_owned(),
+        Some('/' | '#') => "; JSON has no comments, so remove it".to_owned(),
+        Some(']' | '}') if before.trim_end().ends_with(',') => "; remove the comma before it".to_owned(),
+        _ => format!(", at `{}`", String::from_iter(rest.chars().take_while(|it| !matches!(it, '\r' | '\n')).take(20))),
+    }
 }
 
 #[derive(Default)]

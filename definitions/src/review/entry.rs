@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use serde::Serialize;
 
-use super::{Detail, rank, values::NAMED_SCHEMAS};
+use super::{Detail, lookalikes, rank, values::NAMED_SCHEMAS};
 use crate::{Content, Edit, Label, Labels, Path, Side, diff::Step, json::Value, word_diff};
 
 /// One value that differs, or the items that one list gained and lost.
@@ -122,14 +122,15 @@ impl Entry {
         entries
     }
 
-    /// What the path and the pieces do not say: the other labels, and whether spacing changed unmarked.
+    /// What the path and the pieces do not say: the other labels, characters that pass for others, and whether
+    /// spacing changed unmarked.
     pub fn note(&self) -> String {
         let mut labels = self.labels;
         [Label::DescriptionChanged, Label::InstructionsChanged, Label::OrderOnly]
             .into_iter()
             .for_each(|label| labels.set(label, false));
         let respaced = self.rewraps().contains(&true).then(|| "spacing changed too".to_owned());
-        Vec::from_iter(labels.shown().map(Label::title).chain(respaced)).join(", ")
+        Vec::from_iter(labels.shown().map(Label::title).chain(lookalikes::note(&self.spans)).chain(respaced)).join(", ")
     }
 }
 

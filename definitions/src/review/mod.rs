@@ -1,6 +1,7 @@
 //! A diff arranged for a person: what matters most first, and an edit that many tools share once.
 
 mod entry;
+mod lookalikes;
 mod markdown;
 mod passages;
 mod piece;

@@ -30,18 +30,22 @@ pub enum Role {
 }
 
 impl Role {
-    /// White space that is all of an edit is drawn, and a line feed breaks the line only where the new text does.
+    /// In an edit, unusual spaces are spelled out. White space that is all of one is drawn, and its line feeds break
+    /// the line only where the new text does.
     pub(super) fn show(self, text: &str) -> Cow<'_, str> {
-        if !matches!(self, Self::Removed | Self::Added) || !text.trim().is_empty() {
+        if !matches!(self, Self::Removed | Self::Added) {
             return visible(text);
         }
-        let drawn = text.chars().map(|space| match space {
-            ' ' => " ".to_owned(),
-            '\n' if self == Self::Added => "↵\n".to_owned(),
-            '\n' => "↵".to_owned(),
-            _ => code_point(space),
-        });
-        drawn.collect()
+        let (is_blank, mut shown) = (text.trim().is_empty(), String::new());
+        for character in visible(text).chars() {
+            match character {
+                '\n' if is_blank => shown += if self == Self::Added { "↵\n" } else { "↵" },
+                '\t' if is_blank => shown += &code_point(character),
+                _ if character.is_whitespace() && !character.is_ascii() => shown += &code_point(character),
+                _ => shown.push(character),
+            }
+        }
+        shown.into()
     }
 }
 

@@ -93,6 +93,13 @@ fn white_space_is_drawn_when_it_is_the_edit() {
 }
 
 #[test]
+fn an_edit_that_looks_like_none_is_explained() {
+    assert!(entry("Pay us", "P\u{430}y us", Detail::Brief).ends_with("(look-alike characters: U+0430)"));
+    assert!(entry("caf\u{e9}", "cafe\u{301}", Detail::Brief).ends_with("(look-alike characters: U+00E9 U+0301)"));
+    assert_eq!(entry("Pay", "Оплата 5 μm", Detail::Brief), "[-Pay-]{+Оплата 5 μm+}");
+}
+
+#[test]
 fn new_line_breaks_do_not_bury_an_edit() {
     assert_eq!(
         entry("one\ntwo three", "one two four", Detail::Brief),

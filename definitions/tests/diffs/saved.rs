@@ -20,6 +20,7 @@ fn every_shape_gives_the_same_list() {
     for text in [
         format!("{A}\r\n\r\n{B}\r\n"),
         whole.clone(),
+        format!("```json\n{whole}\n```\n"),
         format!(r#"{{"name": "files", "version": "1", "tools": [{B}, {A}]}}"#),
         r#"{"tools": {"a": {"inputSchema": {}}, "b": {}}}"#.to_owned(),
         reply(&whole),
@@ -51,7 +52,14 @@ fn what_is_not_one_whole_list_is_refused() {
     assert!(matches!(error(&format!(r#"{{"tools": [{A}], "nextCursor": "2"}}"#)), SavedError::Partial));
     assert!(matches!(error(&format!("[{A}]\n[{B}]")), SavedError::Several));
     assert!(error(r#"{"jsonrpc": "2.0", "error": {"message": "Sign in"}}"#).to_string().ends_with("Sign in"));
-    assert!(error(&format!("[\n{A},\n]")).to_string().contains("line 3"));
+    for (text, ending) in [
+        (format!("[\n{A},\n]"), "line 3 column 1; remove the comma before it"),
+        (format!("// saved today\n[{A}]"), "JSON has no comments, so remove it"),
+        (format!("[{A}"), "it is cut short"),
+        (r#"[{"name": "é", "x": NaN}]"#.to_owned(), "at `NaN}]`"),
+    ] {
+        assert!(error(&text).to_string().ends_with(ending), "{}", error(&text));
+    }
 }
 
 proptest! {
