@@ -8,40 +8,61 @@ use std::{
 use ipnet::IpNet;
 use url::{Host, Url};
 
+/// Where clouds hand out a machine's credentials.
+static METADATA: LazyLock<Vec<IpNet>> = LazyLock::new(|| {
+    let ranges = [
+        "100.100.100.200/32",
+        "168.63.129.16/32",
+        "169.254.0.0/16",
+        "192.0.0.192/32",
+        "fd00:ec2::/32",
+        "fd20:ce::254/128",
+    ];
+    ranges.map(|range| range.parse().expect("the range is valid")).into()
+});
+
 static NOT_PUBLIC: LazyLock<Vec<IpNet>> = LazyLock::new(|| {
     let ranges = [
-        "0.0.0.0/8",        // this network
-        "10.0.0.0/8",       // private
-        "100.64.0.0/10",    // carrier-grade NAT, with Alibaba Cloud's metadata
-        "127.0.0.0/8",      // loopback
-        "168.63.129.16/32", // Azure's host agent
-        "169.254.0.0/16",   // link-local, with most clouds' metadata
-        "172.16.0.0/12",    // private
-        "192.0.0.0/24",     // protocol assignments
-        "192.0.2.0/24",     // documentation
-        "192.88.99.0/24",   // 6to4 relays
-        "192.168.0.0/16",   // private
-        "198.18.0.0/15",    // benchmarking
-        "198.51.100.0/24",  // documentation
-        "203.0.113.0/24",   // documentation
-        "224.0.0.0/3",      // multicast, reserved and broadcast
-        "::/3",             // below global unicast: loopback, unspecified, local NAT64
-        "2001::/23",        // protocol assignments, with Teredo
-        "2001:db8::/32",    // documentation
-        "3fff::/20",        // documentation
-        "4000::/2",         // unassigned
-        "8000::/1",         // above global unicast: unique local, link-local, multicast
+        "0.0.0.0/8",       // this network
+        "10.0.0.0/8",      // private
+        "100.64.0.0/10",   // carrier-grade NAT
+        "127.0.0.0/8",     // loopback
+        "169.254.0.0/16",  // link-local
+        "172.16.0.0/12",   // private
+        "192.0.0.0/24",    // protocol assignments
+        "192.0.2.0/24",    // documentation
+        "192.88.99.0/24",  // 6to4 relays
+        "192.168.0.0/16",  // private
+        "198.18.0.0/15",   // benchmarking
+        "198.51.100.0/24", // documentation
+        "203.0.113.0/24",  // documentation
+        "224.0.0.0/3",     // multicast, reserved and broadcast
+        "::/3",            // below global unicast: loopback, unspecified, local NAT64
+        "2001::/23",       // protocol assignments, with Teredo
+        "2001:db8::/32",   // documentation
+        "3fff::/20",       // documentation
+        "4000::/2",        // unassigned
+        "8000::/1",        // above global unicast: unique local, link-local, multicast
     ];
     ranges.map(|range| range.parse().expect("the range is valid")).into()
 });
 
 /// Whether `address` is on the public internet. An IPv6 address that stands for an IPv4 one is judged as that.
 pub fn is_public(address: IpAddr) -> bool {
+    is_not_metadata(address) && !is_in(&NOT_PUBLIC, address)
+}
+
+/// Whether `address` is anything but a cloud's metadata service, which is never an MCP server.
+pub fn is_not_metadata(address: IpAddr) -> bool {
+    !is_in(&METADATA, address)
+}
+
+fn is_in(ranges: &[IpNet], address: IpAddr) -> bool {
     let address = match address {
         IpAddr::V6(six) => embedded(six).map_or(address, IpAddr::V4),
         IpAddr::V4(_) => address,
     };
-    !NOT_PUBLIC.iter().any(|range| range.contains(&address))
+    ranges.iter().any(|range| range.contains(&address))
 }
 
 /// The IPv4 address in a mapped, NAT64 or 6to4 one.
@@ -81,6 +102,12 @@ mod tests {
                 assert_eq!(is_public(address.parse().unwrap()), expected, "{address}");
             }
         }
+    }
+
+    #[test]
+    fn metadata_services_are_told_from_other_private_addresses() {
+        let addresses = ["169.254.169.254", "::ffff:169.254.170.2", "fd00:ec2::254", "10.0.0.1", "fd00::1"];
+        assert_eq!(addresses.map(|text| is_not_metadata(text.parse().unwrap())), [false, false, false, true, true]);
     }
 
     proptest! {

@@ -30,7 +30,7 @@ mod visit;
 
 use std::{net::IpAddr, time::Duration};
 
-pub use address::{is_loopback, is_public};
+pub use address::{is_loopback, is_not_metadata, is_public};
 pub use network::{Contact, InvalidContact, Network, Resolver};
 pub use opt_out::{InvalidOptOut, OptOuts};
 pub use schedule::crawl;

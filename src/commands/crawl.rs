@@ -9,7 +9,7 @@ use std::{num::NonZeroUsize, path::PathBuf, time::Duration};
 
 use anyhow::{Context as _, Result};
 pub use report::Report;
-use tooltrail_crawler::{OptOuts, Settings, is_loopback, is_public};
+use tooltrail_crawler::{OptOuts, Settings, is_loopback, is_not_metadata, is_public};
 use tooltrail_records::{Job, Run};
 
 use crate::{
@@ -44,7 +44,7 @@ pub struct Args {
 #[derive(Debug, Clone, clap::Args)]
 #[group(skip)]
 pub struct Options {
-    /// Also read servers at private, loopback and link-local addresses
+    /// Also read servers at private and loopback addresses
     #[arg(long)]
     pub allow_private: bool,
 
@@ -109,7 +109,7 @@ pub async fn stage(context: &Context, listing: &listing::Options, options: &Opti
     let settings = Settings {
         timeout: options.timeout,
         per_host: options.per_host.into(),
-        may_reach: if options.allow_private { |_| true } else { is_public },
+        may_reach: if options.allow_private { is_not_metadata } else { is_public },
         opt_outs,
     };
 

@@ -29,7 +29,7 @@ pub(super) struct Rung {
 struct Refusal {
     transport: Transport,
     failure: Failure,
-    /// The server does speak this transport, so no other is tried.
+    /// The server has shown that it speaks this transport.
     is_recognized: bool,
 }
 
@@ -42,9 +42,10 @@ pub(super) async fn climb(wire: &Wire<'_, impl Courier>, first: Option<Transport
     let (mut refusals, mut may_retry) = (Vec::<Refusal>::new(), true);
     for transport in order {
         let patience = match transport {
-            // Servers meet a probe or a GET that they do not know with silence. Few do that to a handshake.
             StreamableHttp if first == Some(Sse) => Patience::Full,
             StreamableHttp => Patience::Long,
+            StatelessHttp if first == Some(StatelessHttp) => Patience::Long,
+            // Servers meet a probe or a GET that they do not know with silence.
             _ => Patience::Short,
         };
         let mut rung = Rung::new(transport, patience);
@@ -122,13 +123,16 @@ impl Refusal {
 
     fn is_final(&self) -> bool {
         use Outcome::*;
-        self.is_recognized
-            || match self.failure.outcome {
-                DnsError | ConnectError | TlsError | RateLimited | PrivateAddress | OptedOut | TooLarge => true,
-                // Gateways refuse a method that they do not know as they refuse a stranger.
-                AuthRequired | Forbidden | PaymentRequired => self.transport == StreamableHttp,
-                _ => self.transport == StatelessHttp && conversation::rules_out_handshake(&self.failure),
-            }
+        let is_stateless = self.transport == StatelessHttp;
+        match self.failure.outcome {
+            // A gateway may pass on the answer to a probe, and still want a handshake itself.
+            HttpError | UnsupportedVersion if is_stateless => conversation::rules_out_handshake(&self.failure),
+            _ if self.is_recognized => true,
+            DnsError | ConnectError | TlsError | RateLimited | PrivateAddress | OptedOut | TooLarge => true,
+            // Gateways refuse a method that they do not know as they refuse a stranger.
+            AuthRequired | Forbidden | PaymentRequired => self.transport == StreamableHttp,
+            _ => is_stateless && conversation::rules_out_handshake(&self.failure),
+        }
     }
 }
 
@@ -140,7 +144,7 @@ fn verdict(mut refusals: Vec<Refusal>) -> Failure {
         refused_version(refusal) && supported.is_some_and(|versions| versions == &[crate::modern::VERSION])
     });
     refusals.sort_by_key(|refusal| match (refusal.transport, refusal.failure.outcome) {
-        (StatelessHttp, _) if is_modern => 0,
+        (StatelessHttp, _) if is_modern || refusal.is_recognized => 0,
         (Sse, Outcome::AuthRequired) => 1,
         (StreamableHttp, _) => 2,
         (Sse, _) => 3,

@@ -23,6 +23,9 @@ fn an_old_server_may_refuse_the_probe_in_any_way() {
     for result in ["{}", "null", r#"{"supportedVersions":["2025-06-18"]}"#] {
         cases.on(PROBE, result, 1, move |call| Reply::json(call.result(result)));
     }
+    cases.add("answers it, but wants a handshake", 1, Speaks::Sessions, |call| {
+        (call.name() == PROBE).then(|| Reply::json(call.result(r#"{"supportedVersions":["2026-07-28"]}"#)))
+    });
     cases.on(PROBE, "hangs up", 1, |_| Reply::hang_up());
     cases.add("gives a session id", 1, Speaks::Sessions, |call| {
         (call.name() == PROBE).then(|| Reply::json(call.result("{}")).header("mcp-session-id", "stray"))
