@@ -17,8 +17,8 @@ use toml::Value;
 
 use crate::{cli::Cli, text};
 
-/// A stage that is run alone takes the settings that it takes as part of `run`.
-const NIGHTLY: [&str; 5] = ["run", "crawl", "packages", "publish", "site"];
+/// Each of these takes those of the settings that it has a flag for.
+const NIGHTLY: [&str; 6] = ["run", "crawl", "packages", "publish", "site", "status"];
 
 /// The whole command line, with its environment variables.
 pub fn command() -> Command {
@@ -49,7 +49,7 @@ pub fn parse() -> Cli {
 fn settings(command: &Command) -> impl Iterator<Item = (&str, &Arg)> {
     let data = command.get_arguments().filter(|arg| arg.get_id() == "data");
     let of_run = command.find_subcommand("run").into_iter().flat_map(Command::get_arguments);
-    data.chain(of_run).filter_map(|arg| Some((arg.get_long()?, arg)))
+    data.chain(of_run).filter(|arg| !arg.is_hide_set()).filter_map(|arg| Some((arg.get_long()?, arg)))
 }
 
 fn change_settings(command: Command, change: impl Fn(Arg) -> Arg) -> Command {

@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
-# The linters of .ci/lint, and promtool for the test of the metrics file.
+# The linters of .ci/lint, and what the tests of unattended runs need: promtool, faketime and a YAML reader.
 set -euo pipefail
-apt-get install -y -qq --no-install-recommends cron prometheus shellcheck systemd
+apt-get install -y -qq --no-install-recommends cron faketime prometheus shellcheck systemd
 pip install --quiet kubernetes-validate mypy pyyaml ruff
 if [ ! -x "$CI_TOOLS/bin/cargo-deny" ]; then
     micromamba create --quiet --yes --prefix "$CI_TOOLS/conda" --channel conda-forge actionlint cargo-deny

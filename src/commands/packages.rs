@@ -14,7 +14,6 @@ use plan::Subject;
 pub use report::Report;
 use tooltrail_records::{Job, Run};
 use tooltrail_sandbox::{Sandbox, Spec};
-use tooltrail_store::Store;
 
 use super::crawl::listing;
 use crate::context::{Context, Ending};
@@ -46,9 +45,7 @@ pub struct Args {
 
 pub async fn run(context: &Context, Args { specs, args, options, listing }: Args) -> Result<Ending> {
     let report = if specs.is_empty() {
-        let mut store = context.store()?;
-        let gap = listing::refresh(context, &mut store, &listing).await?.gap;
-        of_registry(context, store, &listing, &options, gap).await?
+        stage(context, &listing, &options, false).await?
     } else {
         let store = context.store()?;
         let packages = specs.iter().map(|spec| &spec.package).unique().join(" ");
@@ -60,18 +57,15 @@ pub async fn run(context: &Context, Args { specs, args, options, listing }: Args
     Ok(if report.run.gap.is_some() { Ending::WithGaps } else { Ending::Done })
 }
 
-/// Reads the packages that the registry had when it was last listed, as a crawl has just done.
-pub async fn stage(context: &Context, listing: &listing::Options, options: &Options) -> Result<Report> {
-    of_registry(context, context.store()?, listing, options, None).await
-}
-
-async fn of_registry(
+/// Reads the registry's packages, and lists it first unless it `is_listed` by a crawl just now.
+pub async fn stage(
     context: &Context,
-    store: Store,
     listing: &listing::Options,
     options: &Options,
-    gap: Option<String>,
+    is_listed: bool,
 ) -> Result<Report> {
+    let mut store = context.store()?;
+    let gap = if is_listed { None } else { listing::refresh(context, &mut store, listing).await?.gap };
     let mut run = Run { gap, ..Run::start(Job::Packages, format!("{listing}{options}"), context.now()) };
     let subjects = plan::listed(&store.view()?, listing, options, &mut run.coverage)?;
     let budget = options.budget.unwrap_or(Options::NIGHTLY_BUDGET);

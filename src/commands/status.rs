@@ -7,13 +7,18 @@ use jiff::{SignedDuration, Timestamp};
 use serde::Serialize;
 use tooltrail_definitions::visible_line;
 use tooltrail_records::{Change, Coverage, Job, Observation, Row, Run, Target};
+use tooltrail_sandbox::{Need, Readiness};
 use tooltrail_store::Store;
 
+use super::packages::options::SandboxOptions;
 use crate::{
     context::{Context, Ending},
     nightly::night::Night,
     times::parse_duration,
 };
+
+/// The reasons for skipping that a later night makes up for.
+const PUT_OFF: [&str; 4] = ["not_reached", "over_limit", "over_budget", "no_sandbox"];
 
 /// Show the last runs, their coverage, the backlog, and what this machine lacks
 ///
@@ -32,6 +37,9 @@ pub struct Args {
     /// Also read the whole store, to see whether it is damaged
     #[arg(long)]
     check: bool,
+
+    #[command(flatten, next_help_heading = "Sandbox")]
+    sandbox: SandboxOptions,
 }
 
 #[derive(Default, Serialize)]
@@ -47,10 +55,22 @@ struct Report {
     changes: i64,
     /// The newest of each job.
     runs: Vec<Run>,
+    /// Remotes and package versions that those runs had no time or room for.
+    backlog: u32,
+    can_run_packages: bool,
+    sandbox: Option<String>,
+    needs: Vec<Need>,
 }
 
 pub async fn run(context: &Context, args: Args) -> Result<Ending> {
-    let mut report = Report { data: context.data.display().to_string(), ..Report::default() };
+    let machine = Readiness::check(&args.sandbox.settings(context)).await;
+    let mut report = Report {
+        data: context.data.display().to_string(),
+        can_run_packages: machine.is_ready(),
+        sandbox: machine.sandbox,
+        needs: machine.needs,
+        ..Report::default()
+    };
     if context.store_path().exists() {
         let store = context.store()?;
         if args.check {
@@ -80,6 +100,8 @@ impl Report {
         self.observations = view.rows(Observation::table())?;
         self.changes = view.rows(Change::table())?;
         self.runs = view.newest_runs()?;
+        let skipped = self.runs.iter().flat_map(|run| &run.coverage.skipped_by_reason);
+        self.backlog = skipped.filter(|(reason, _)| PUT_OFF.contains(&reason.as_str())).map(|(_, count)| count).sum();
         if let Some(night) = Night::last(&view)? {
             (self.last_good_night, self.problems) = (night.last_good_at, night.problems().collect());
         } else {
@@ -104,6 +126,21 @@ impl fmt::Display for Report {
             write!(formatter, "{run}")?;
         }
         self.problems.iter().try_for_each(|problem| writeln!(formatter, "Last night, {}", visible_line(problem)))?;
+        if self.backlog > 0 {
+            writeln!(formatter, "Backlog: {} remotes and package versions wait for a later night.", self.backlog)?;
+        }
+        match &self.sandbox {
+            Some(sandbox) => writeln!(formatter, "\nPackages run in {sandbox}.")?,
+            None => writeln!(formatter, "\nPackages cannot run here until one of the sandboxes works.")?,
+        }
+        for Need { name, is_met, detail } in &self.needs {
+            writeln!(
+                formatter,
+                "  {name:<10}  {:<7}  {}",
+                if *is_met { "ok" } else { "missing" },
+                visible_line(detail)
+            )?;
+        }
         self.alarm.as_ref().map_or(Ok(()), |alarm| writeln!(formatter, "\nAlarm: {alarm}."))
     }
 }
