@@ -25,7 +25,7 @@ use crate::{
 };
 
 /// Where the hashes edition is kept, in the data folder.
-const HASHES: &str = "snapshots-hashes";
+pub const HASHES: &str = "snapshots-hashes";
 
 /// Write the store as a dated, signed Parquet snapshot, and print its folder
 ///
@@ -87,6 +87,11 @@ fn parse_edition(text: &str) -> Result<Edition, &'static str> {
 }
 
 impl Options {
+    /// Fails if the signing key is inside `folder`, which is to be public.
+    pub fn keep_key_out_of(&self, context: &Context, folder: &Path) -> Result<()> {
+        self.key.keep_out_of(context, [folder])
+    }
+
     /// The key that our snapshots are signed by.
     pub fn public_key(&self, context: &Context) -> Result<PublicKey> {
         let missing = "there is no signing key; supply it with --signing-key-file or TOOLTRAIL_SIGNING_KEY";
