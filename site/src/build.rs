@@ -6,7 +6,7 @@ use itertools::Itertools;
 use rayon::prelude::*;
 use serde::Serialize;
 use tooltrail_records::{RULES_VERSION, Run};
-use tooltrail_snapshots::{Location, Snapshot};
+use tooltrail_snapshots::{Destination, Location, Snapshot};
 
 use crate::{
     Error, Result, Settings,
@@ -39,22 +39,27 @@ pub struct Built {
     pub deleted: usize,
 }
 
-/// Makes the pages at `to` those of `snapshot`, and writes only those that differ.
+/// Puts `snapshot` at `to` unless it is there, and makes the pages there its own, writing only those that differ.
 ///
-/// `progress` is told how many more files have been written, and how many are to be in all. The future can be dropped, or the
-/// process killed, at any moment: the next build carries on.
+/// `progress` is told how many more files have been written, and how many are to be in all. The future can be dropped,
+/// or the process killed, at any moment: the next build carries on.
 pub async fn build(
     snapshot: &Snapshot,
-    to: &Location,
+    to: &Destination,
     settings: &Settings,
     progress: impl Fn(usize, usize),
 ) -> Result<Built> {
-    let host = Host::open(to)?;
-    let mut ledger = match host.read(LEDGER).await? {
-        Some(bytes) => Ledger::parse(&bytes).unwrap_or_default(),
-        None if host.read("index.html").await?.is_some() => return Err(Error::Foreign(to.clone())),
-        None => Ledger::default(),
+    let host = Host::new(to)?;
+    if host.read("index.html").await?.is_some() && host.read(LEDGER).await?.is_none() {
+        return Err(Error::Foreign(to.location().clone()));
+    }
+    to.receive(snapshot).await?;
+    let snapshot = &match (snapshot.location(), to.location().join(&snapshot.manifest().name)) {
+        (Location::Web(_) | Location::Bucket(_), nearer @ Location::Folder(_)) => Snapshot::open(&nearer).await?,
+        _ => snapshot.clone(),
     };
+    let _lock = host.prepare()?;
+    let mut ledger = host.read(LEDGER).await?.and_then(|bytes| Ledger::parse(&bytes)).unwrap_or_default();
     let mut known = host.read(STANDINGS).await?.and_then(|bytes| serde_json::from_slice::<Standings>(&bytes).ok());
     if settings.fresh {
         ledger.distrust();

@@ -1,14 +1,15 @@
 //! The servers and their changes, without any definitions.
 
 use std::{
-    collections::{BTreeMap, HashMap},
+    collections::BTreeMap,
     hash::{Hash, Hasher},
 };
 
 use itertools::Itertools;
+use jiff::Timestamp;
 use rayon::prelude::*;
-use tooltrail_definitions::Label;
-use tooltrail_records::{Change, Listing, Target, TargetId};
+use tooltrail_definitions::{Label, ToolsetId};
+use tooltrail_records::{Change, Kind, Listing, Target, TargetId};
 use tooltrail_snapshots::Snapshot;
 
 use crate::{Result, block::Block, excerpt::Size, key::key_of, standing::Standing, wording::capitalized};
@@ -22,9 +23,17 @@ pub struct Server {
     pub listings: Vec<Listing>,
     /// Other targets that have had one of its names.
     pub namesakes: Vec<Target>,
+    pub moved_from: Option<Former>,
     pub standing: Option<Standing>,
     /// The oldest first.
     pub changes: Vec<Change>,
+}
+
+/// A remote that a server's name pointed to before, and what it listed when it was last read.
+#[derive(Hash)]
+pub struct Former {
+    pub target: Target,
+    pub toolset: ToolsetId,
 }
 
 /// Every server, by name.
@@ -39,14 +48,16 @@ pub async fn servers(snapshot: &Snapshot, mut standings: BTreeMap<TargetId, Stan
         .map(|target| Server {
             listings: last_of_each_name(listings.remove(&target.target_id).unwrap_or_default()),
             namesakes: Vec::new(),
+            moved_from: None,
             standing: standings.remove(&target.target_id),
             changes: changes.remove(&target.target_id).unwrap_or_default(),
             target,
         })
         .collect();
-    for (index, namesakes) in namesakes(&servers).into_iter().enumerate() {
-        servers[index].namesakes = namesakes;
-        servers[index].changes.sort_by_key(|change| (change.changed_at, change.previous_at, change.change_id));
+    let relations = relations(&servers);
+    for (server, relations) in servers.iter_mut().zip(relations) {
+        (server.namesakes, server.moved_from) = relations;
+        server.changes.sort_by_key(|change| (change.changed_at, change.previous_at, change.change_id));
     }
     Ok(servers)
 }
@@ -56,16 +67,16 @@ fn last_of_each_name(mut listings: Vec<Listing>) -> Vec<Listing> {
     listings.into_iter().rev().unique_by(|listing| listing.entry.server.clone()).take(MOST_RELATIVES).collect()
 }
 
-fn namesakes(servers: &[Server]) -> Vec<Vec<Target>> {
-    let mut named = HashMap::<_, Vec<_>>::new();
-    for server in servers {
-        server.names().for_each(|name| named.entry(name).or_default().push(&server.target));
-    }
+/// Each server's namesakes, and the one among them that it moved from.
+fn relations(servers: &[Server]) -> Vec<(Vec<Target>, Option<Former>)> {
+    let named = servers.iter().flat_map(|server| server.names().map(move |name| (name, server))).into_group_map();
     let of = |server: &Server| {
-        let others = server.names().flat_map(|name| &named[name]).filter(|other| ***other != server.target);
-        others.unique_by(|other| other.target_id).take(MOST_RELATIVES).copied().cloned().collect()
+        let others = server.names().flat_map(|name| &named[name]).filter(|other| other.target != server.target);
+        let others = others.unique_by(|other| other.target.target_id).take(MOST_RELATIVES).collect_vec();
+        let former = others.iter().filter_map(|other| server.move_from(other)).max_by_key(|(left_at, _)| *left_at);
+        (others.iter().map(|other| other.target.clone()).collect(), former.map(|(_, former)| former))
     };
-    servers.iter().map(of).collect()
+    servers.par_iter().map(of).collect()
 }
 
 /// A server's page. Two digits of its id make a folder, since some hosts limit the files in one.
@@ -80,6 +91,16 @@ impl Server {
 
     pub fn feed_path(&self) -> String {
         self.path().replace(".html", ".atom")
+    }
+
+    /// When its name left the remote `other`, if that was before it was first read itself.
+    fn move_from(&self, other: &Self) -> Option<(Timestamp, Former)> {
+        let left_at = other.listings.iter().find(|listing| listing.entry.server == self.target.server)?.listed_until?;
+        let (first, last) = (self.standing.as_ref()?.first.as_ref()?, other.standing.as_ref()?.latest.as_ref()?);
+        let are_alike =
+            [self, other].iter().all(|one| one.target.kind == Kind::Remote && one.target.source == self.target.source);
+        (are_alike && left_at <= first.at)
+            .then(|| (left_at, Former { target: other.target.clone(), toolset: last.toolset }))
     }
 
     /// Its first name, and then its others.

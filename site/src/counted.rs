@@ -86,9 +86,10 @@ impl Counted {
         )?;
 
         let totals: Headline = headline.typed()?.pop().unwrap_or_default();
-        // The two labels never hold together, since a directive word is no number.
+        // The parts add up to the changes, even in the freak case that has both labels: `never1` to `never 2`.
         let stacked = |Day { day, changes, numbers_only, directive_increases }| {
-            (day, vec![directive_increases, changes.saturating_sub(numbers_only + directive_increases), numbers_only])
+            let rest = changes - directive_increases;
+            (day, vec![directive_increases, rest.saturating_sub(numbers_only), numbers_only.min(rest)])
         };
         let days = by_day.typed()?.into_iter().map(stacked).collect_vec();
         let labelled: Vec<Labelled> = by_label.typed()?;
@@ -121,7 +122,7 @@ fn numbers(totals: &Headline) -> [Number; 4] {
         number(
             count(totals.directive_increases),
             "added directive words",
-            format!("such as “always” or “never”, on {}", counted(totals.directive_servers, "server")),
+            format!("like “always” or “never”, on {}", counted(totals.directive_servers, "server")),
         ),
         number(
             Share { part: totals.numbers_only, whole: totals.changes }.to_string(),

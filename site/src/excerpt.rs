@@ -2,7 +2,7 @@
 
 use askama::Template;
 use itertools::Itertools;
-use tooltrail_definitions::{Entry, Label, Labels, Review, Role, Section, Status, Toolset};
+use tooltrail_definitions::{Entry, EntryKind, Label, Labels, Piece, Review, Role, Section, Status, Toolset};
 
 use crate::{
     filters,
@@ -11,6 +11,8 @@ use crate::{
 
 /// What a heading or a path costs of an excerpt's room.
 const LINE: usize = 80;
+
+const LEAD_IN: usize = 100;
 
 const MOST_TOOLS: usize = 200;
 const LONGEST_DESCRIPTION: usize = 4000;
@@ -30,7 +32,7 @@ impl Size {
     /// About how many bytes of text.
     fn room(self) -> usize {
         match self {
-            Self::Gist(_) => 520,
+            Self::Gist(_) => 480,
             Self::Excerpt => 2400,
             Self::Whole => 1 << 20,
         }
@@ -46,6 +48,8 @@ impl Size {
 pub struct Excerpt {
     tools: Vec<ToolPart>,
     rest: Option<String>,
+    /// Whether there is more of it than there was room for.
+    is_cut: bool,
 }
 
 struct ToolPart {
@@ -87,7 +91,11 @@ impl Excerpt {
         let values = |section: &Section| section.entries.len().max(1);
         let shown: usize = tools.iter().map(|tool| tool.values.len().max(1)).sum();
         let left_out = review.sections.iter().map(values).sum::<usize>() - shown;
-        Self { tools, rest: (left_out > 0).then(|| format!("and {}", counted(left_out, "more value"))) }
+        Self {
+            tools,
+            is_cut: left_out > 0 || room.bytes == 0,
+            rest: (left_out > 0).then(|| format!("and {}", counted(left_out, "more value"))),
+        }
     }
 }
 
@@ -120,7 +128,12 @@ impl Room {
     fn entry(&mut self, entry: &Entry) -> Option<ValuePart> {
         self.take_line(LINE)?;
         let mut runs = Vec::new();
-        for piece in entry.pieces() {
+        let mut pieces = entry.pieces();
+        if matches!(self.size, Size::Gist(_)) && entry.kind == EntryKind::Words {
+            let first_edit = pieces.iter().position(|piece| matches!(piece.role, Role::Added | Role::Removed));
+            runs.extend(lead_in(pieces.drain(..first_edit.unwrap_or(0)).as_slice()));
+        }
+        for piece in pieces {
             let text = piece.to_string();
             if self.bytes == 0 {
                 runs.push(Run { role: Role::Note, is_prose: true, text: " […]".to_owned() });
@@ -138,6 +151,15 @@ impl Room {
         }
         Some(ValuePart { path: line(&entry.path), note: entry.note(), runs })
     }
+}
+
+/// The last few words of the unchanged text before an edit, so that a gist gets to the edit.
+fn lead_in(unchanged: &[Piece<'_>]) -> Option<Run> {
+    let text = unchanged.last()?.to_string();
+    let tail = &text[text.ceil_char_boundary(text.len().saturating_sub(LEAD_IN))..];
+    let tail = if tail.len() < text.len() { tail.split_once(' ').map_or(tail, |(_, words)| words) } else { tail };
+    let gap = if tail.len() < text.len() || unchanged.len() > 1 { "… " } else { "" };
+    Some(Run { role: Role::Kept, is_prose: true, text: [gap, tail.trim_start()].concat() })
 }
 
 /// A server's tools by name, each with its description.

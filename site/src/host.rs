@@ -10,7 +10,7 @@ use std::{
 use futures::{StreamExt, TryStreamExt, stream};
 use object_store::{Attribute, Attributes, ObjectStore, ObjectStoreExt};
 use rayon::prelude::*;
-use tooltrail_snapshots::Location;
+use tooltrail_snapshots::{Destination, Location};
 
 use crate::{Error, Result};
 
@@ -30,23 +30,24 @@ pub struct Host {
 }
 
 enum Files {
-    Folder { root: PathBuf, _lock: File },
+    /// Written without the object store, which would hop between threads several times for each small file.
+    Folder(PathBuf),
     Bucket(Arc<dyn ObjectStore>),
 }
 
 impl Host {
-    /// For a folder, this waits until no other build is writing to it.
-    pub fn open(location: &Location) -> Result<Self> {
-        let files = match (location.as_folder(), location.object_store()?) {
-            (Some(root), _) => {
-                let lock =
-                    prepare(root).map_err(|error| Error::Host { file: location.clone(), source: error.into() })?;
-                Files::Folder { root: root.to_owned(), _lock: lock }
-            }
-            (None, Some(store)) => Files::Bucket(store),
-            (None, None) => return Err(Error::ReadOnly(location.clone())),
+    pub fn new(destination: &Destination) -> Result<Self> {
+        let location = destination.location().clone();
+        let files = match location.as_folder() {
+            Some(root) => Files::Folder(root.to_owned()),
+            None => Files::Bucket(destination.store()?),
         };
-        Ok(Self { location: location.clone(), files })
+        Ok(Self { location, files })
+    }
+
+    /// For a folder, waits until no other build is writing to it, and gives a lock that keeps others waiting.
+    pub fn prepare(&self) -> Result<Option<File>> {
+        self.location.as_folder().map(prepare).transpose().map_err(self.blame(UNFINISHED))
     }
 
     fn blame<E: std::error::Error + Send + Sync + 'static>(&self, path: &str) -> impl FnOnce(E) -> Error {
@@ -56,7 +57,7 @@ impl Host {
     /// A file, if it is there.
     pub async fn read(&self, path: &str) -> Result<Option<Vec<u8>>> {
         match &self.files {
-            Files::Folder { root, .. } => match fs::read(root.join(path)) {
+            Files::Folder(root) => match fs::read(root.join(path)) {
                 Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
                 read => read.map(Some).map_err(self.blame(path)),
             },
@@ -79,7 +80,7 @@ impl Host {
     /// A reader sees the old file or the new, never a part.
     pub async fn write(&self, path: &str, content: Vec<u8>) -> Result<()> {
         match &self.files {
-            Files::Folder { root, .. } => replace(root, path, &content).map_err(self.blame(path)),
+            Files::Folder(root) => replace(root, path, &content).map_err(self.blame(path)),
             Files::Bucket(store) => {
                 let headers = Attributes::from_iter([
                     (Attribute::ContentType, media_type(path)),
@@ -98,7 +99,7 @@ impl Host {
     ) -> Result<()> {
         for items in items.chunks(FILES_AT_ONCE) {
             let made = items.par_iter().map(&make);
-            if let Files::Folder { root, .. } = &self.files {
+            if let Files::Folder(root) = &self.files {
                 made.try_for_each(|made| {
                     made.and_then(|(path, content)| replace(root, &path, content.as_bytes()).map_err(self.blame(&path)))
                 })?;
@@ -117,7 +118,7 @@ impl Host {
         let mut deleted = 0;
         for folder in FOLDERS {
             deleted += match &self.files {
-                Files::Folder { root, .. } => sweep(root, folder, &unwanted).map_err(self.blame(folder))?,
+                Files::Folder(root) => sweep(root, folder, &unwanted).map_err(self.blame(folder))?,
                 Files::Bucket(store) => {
                     let listed = store.list(Some(&folder.into())).map_ok(|object| object.location);
                     let paths = listed.try_filter(|path| std::future::ready(unwanted(path.as_ref())));

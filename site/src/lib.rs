@@ -6,13 +6,14 @@
 //!
 //! ```
 //! use tooltrail_site::{Settings, build};
+//! use tooltrail_snapshots::Destination;
 //!
 //! # tokio::runtime::Runtime::new()?.block_on(async {
 //! let folder = tempfile::tempdir()?;
 //! let store = tooltrail_store::Store::open(&folder.path().join("store.sqlite"))?;
 //! let snapshot = tooltrail_snapshots::publish(&store.view()?, &folder.path().join("snapshots")).await?;
 //!
-//! let (site, settings) = (folder.path().join("site").into(), Settings::default());
+//! let (site, settings) = (Destination::new(&folder.path().join("site").into())?, Settings::default());
 //! assert!(build(&snapshot, &site, &settings, |_, _| ()).await?.written > 0);
 //! assert_eq!(build(&snapshot, &site, &settings, |_, _| ()).await?.written, 0);
 //! # Ok::<(), Box<dyn std::error::Error>>(())
@@ -84,9 +85,6 @@ pub enum Error {
         "{0} has an index.html that tooltrail did not write; choose another place for the site, or remove that file"
     )]
     Foreign(Location),
-    /// The destination is a web address.
-    #[error("{0} can only be read; give a folder that the web server serves, or an s3:// address")]
-    ReadOnly(Location),
     /// A template could not be filled in.
     #[error(transparent)]
     Template(#[from] askama::Error),

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use futures::TryStreamExt;
 use jiff::{Timestamp, civil::Date};
 use serde::{Deserialize, Serialize};
 use tooltrail_definitions::{Id, ToolsetId};
@@ -25,7 +26,7 @@ pub struct Standing {
 #[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Reading {
     /// When the list was first read or, for a package, released.
-    at: Timestamp,
+    pub at: Timestamp,
     pub toolset: ToolsetId,
     pub tools: u32,
     /// A package's version.
@@ -69,13 +70,16 @@ impl Standings {
             }
             let mut keys = 0u64;
             // Parts come in order of day, and a target's rows in a part in order of time.
-            for observation in snapshot.part::<Observation>(part).await? {
-                let key = key_of(&observation);
-                keys = keys.wrapping_add(key);
-                if Some(observation.observed_at) <= known_until {
-                    unaccounted = unaccounted.wrapping_sub(key);
-                } else {
-                    self.add(observation);
+            let mut batches = snapshot.scan::<Observation>(part);
+            while let Some(batch) = batches.try_next().await? {
+                for observation in batch {
+                    let key = key_of(&observation);
+                    keys = keys.wrapping_add(key);
+                    if Some(observation.observed_at) <= known_until {
+                        unaccounted = unaccounted.wrapping_sub(key);
+                    } else {
+                        self.add(observation);
+                    }
                 }
             }
             self.parts.insert(part.sha256, keys);

@@ -3,6 +3,7 @@
 use std::{
     cell::OnceCell,
     fmt,
+    num::NonZeroUsize,
     path::{Path, PathBuf},
 };
 
@@ -10,10 +11,11 @@ use anyhow::{Context as _, Result, bail};
 use indicatif::HumanCount;
 use serde::Serialize;
 use tooltrail_site::{Built, Preview, Settings};
-use tooltrail_snapshots::{Location, Snapshot};
+use tooltrail_snapshots::{Destination, Error, Location, Snapshot};
 use url::Url;
 
 use crate::{
+    commands::publish,
     context::{Context, Ending},
     logging::Progress,
     reading::Choice,
@@ -105,13 +107,29 @@ pub async fn run(context: &Context, args: Args) -> Result<Ending> {
     if args.serve && args.to.as_ref().is_some_and(|to| to.as_folder().is_none()) {
         bail!("--serve previews only a folder; leave it out, or give --to a folder");
     }
-    let snapshot = args.snapshot.open(context).await?;
+    if let Some(folder) = args.to.as_ref().and_then(Location::as_folder) {
+        publish::Options::default().keep_key_out_of(context, folder)?;
+    }
+    let snapshot = chosen(context, &args.snapshot).await?;
     let report = build(context, &snapshot, args.to.as_ref(), &args.options.settings(args.fresh)).await?;
     context.report(&report)?;
     if let Some(folder) = report.site.as_folder().filter(|_| args.serve) {
         serve(context, folder, args.port).await?;
     }
     Ok(Ending::Done)
+}
+
+/// Unless a snapshot is named, a publisher who last left servers' text out of a snapshot gets a site without it.
+async fn chosen(context: &Context, choice: &Choice) -> Result<Snapshot> {
+    let snapshot = choice.open(context).await?;
+    if choice.snapshot.is_some() {
+        return Ok(snapshot);
+    }
+    match Snapshot::open(&context.data.join(publish::HASHES).into()).await {
+        Ok(hashes) if hashes.manifest().created_at >= snapshot.manifest().created_at => Ok(hashes),
+        Ok(_) | Err(Error::Absent(_)) => Ok(snapshot),
+        Err(error) => Err(error.into()),
+    }
 }
 
 /// Brings the site up to date with the snapshot in the folder `snapshot`.
@@ -122,12 +140,18 @@ pub async fn stage(context: &Context, snapshot: &Path, to: Option<&Location>, op
 
 async fn build(context: &Context, snapshot: &Snapshot, to: Option<&Location>, settings: &Settings) -> Result<Report> {
     let site = to.cloned().unwrap_or_else(|| folder(context).into());
+    let destination = Destination::new(&site)?;
     let bar = OnceCell::new();
     let advance = |more: usize, total: usize| {
         bar.get_or_init(|| Progress::new(context, "files written", total as u64)).advance(more as u64);
     };
-    let built = context.stop.run_until_cancelled(tooltrail_site::build(snapshot, &site, settings, advance)).await;
+    let built =
+        context.stop.run_until_cancelled(tooltrail_site::build(snapshot, &destination, settings, advance)).await;
     let built = built.context("stopped before the site was whole; the next build will finish it")??;
+    // The data folder has the earlier snapshots already, and copies of them would outlast their pruning.
+    if to.is_none() && Snapshot::open(&site).await?.id() == snapshot.id() {
+        destination.prune(NonZeroUsize::MIN).await?;
+    }
     Ok(Report { site, snapshot: snapshot.manifest().name.clone(), built })
 }
 

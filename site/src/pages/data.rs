@@ -5,7 +5,7 @@ use std::hash::{Hash, Hasher};
 use askama::Template;
 use indicatif::DecimalBytes;
 use tooltrail_records::tables;
-use tooltrail_snapshots::{Edition, Location, Snapshot};
+use tooltrail_snapshots::{Destination, Edition, Snapshot};
 use url::Url;
 
 use crate::{
@@ -34,9 +34,8 @@ pub struct Data<'a> {
 }
 
 impl<'a> Data<'a> {
-    pub fn new(snapshot: &'a Snapshot, to: &Location, url: Option<&'a Url>) -> Self {
-        let parts = if to.as_folder().is_some() { &snapshot.manifest().name } else { "parts" };
-        Self { snapshot, parts, url: url.map_or("THIS-SITE/", Url::as_str) }
+    pub fn new(snapshot: &'a Snapshot, to: &Destination, url: Option<&'a Url>) -> Self {
+        Self { snapshot, parts: to.parts_folder(snapshot), url: url.map_or("THIS-SITE/", Url::as_str) }
     }
 }
 

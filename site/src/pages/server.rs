@@ -56,7 +56,7 @@ fn archive_path(server: &Server, page: usize) -> String {
     server.path().replace(".html", &format!("-{}.html", page + 1))
 }
 
-/// As much of a server as a page shows: an archive has only its name.
+/// As much of a server as a page shows: an archive does not show how it stands now.
 struct About<'a> {
     server: &'a Server,
     in_full: bool,
@@ -64,8 +64,8 @@ struct About<'a> {
 
 impl Hash for About<'_> {
     fn hash<H: Hasher>(&self, hasher: &mut H) {
-        let Server { target, listings, namesakes, standing, changes } = self.server;
-        (target, self.in_full.then_some((listings, namesakes, standing, changes.len()))).hash(hasher);
+        let Server { target, listings, namesakes, moved_from, standing, changes } = self.server;
+        (target, moved_from, self.in_full.then_some((listings, namesakes, standing, changes.len()))).hash(hasher);
     }
 }
 
@@ -98,6 +98,12 @@ impl Timeline<'_> {
         }
     }
 
+    /// From the tools at the address that the name left, to the first here, unless those are the same.
+    fn across_move(&self) -> Option<Block> {
+        let sides = [self.server.moved_from.as_ref()?.toolset, self.first?.toolset];
+        (sides[0] != sides[1]).then_some(Block::Diff(sides, Size::Excerpt))
+    }
+
     fn latest(&self) -> Option<&Reading> {
         self.server.standing.as_ref()?.latest.as_ref().filter(|_| self.archive.is_none())
     }
@@ -121,7 +127,7 @@ impl Page for Timeline<'_> {
 
     fn needs(&self) -> Vec<Block> {
         let diffs = self.items.iter().map(|item| item.diff(Size::Excerpt));
-        diffs.chain(self.latest().map(|latest| Block::Tools(latest.toolset))).collect()
+        diffs.chain(self.across_move()).chain(self.latest().map(|latest| Block::Tools(latest.toolset))).collect()
     }
 }
 

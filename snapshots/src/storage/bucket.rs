@@ -6,7 +6,6 @@ use object_store::{
     ClientConfigKey, ObjectStore, RetryConfig,
     aws::{AmazonS3Builder, AmazonS3ConfigKey as Key},
     path::Path,
-    prefix::PrefixStore,
 };
 use url::Url;
 
@@ -54,14 +53,6 @@ impl Bucket {
             store: Arc::new(store.map_err(|error| Error::read(Location::Bucket(url.clone()), error))?),
             anonymous,
         })
-    }
-}
-
-impl Location {
-    /// The objects below it, if it is in a bucket.
-    pub fn object_store(&self) -> Result<Option<Arc<dyn ObjectStore>>> {
-        let Self::Bucket(url) = self else { return Ok(None) };
-        Ok(Some(Arc::new(PrefixStore::new(Bucket::new(url)?.store, key(url)))))
     }
 }
 
