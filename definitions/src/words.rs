@@ -45,7 +45,7 @@ pub fn word_diff<'a>(old: &'a str, new: &'a str) -> Vec<(Side, &'a str)> {
     hunks.same(old.len() - tail..old.len(), new.len() - tail..new.len());
     hunks.slide();
 
-    let (mut spans, mut copied) = (Vec::new(), 0);
+    let (mut spans, mut copied) = (Vec::with_capacity(5 * hunks.list.len() + 1), 0);
     for (went, came) in hunks.list {
         spans.push((Side::Both, &old[copied..went.start]));
         let starts_line = went.start == 0 || old[..went.start].ends_with('\n');
@@ -91,13 +91,22 @@ struct Words<'a> {
 
 impl<'a> Words<'a> {
     fn of(text: &'a str, within: Range<usize>) -> Self {
-        let mut found = Self { words: Vec::new(), starts: Vec::new() };
+        let room = within.len() / 4;
+        let mut found = Self { words: Vec::with_capacity(room), starts: Vec::with_capacity(room) };
         let mut rest = text[within.clone()].trim_start();
         while !rest.is_empty() {
             found.starts.push(within.end - rest.len());
-            let (word, after) = rest.split_at(word_length(rest));
+            // Most words are plain letters between single spaces.
+            let letters = rest.bytes().take_while(u8::is_ascii_alphanumeric).count();
+            let (word, after) = match rest.as_bytes()[letters..] {
+                [b' ', b'!'..=b'~', ..] => (&rest[..letters], &rest[letters + 1..]),
+                _ => {
+                    let (word, after) = rest.split_at(word_length(rest));
+                    (word, after.trim_start())
+                }
+            };
             found.words.push(word);
-            rest = after.trim_start();
+            rest = after;
         }
         found
     }

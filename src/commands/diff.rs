@@ -68,14 +68,27 @@ pub async fn run(context: &Context, args: Args) -> Result<Ending> {
     };
     ensure!([&old, &new] != [&Operand::Stdin; 2], "only one side can be standard input");
     let mut loader = Loader { context, args: &args, snapshot: OnceCell::new(), source: args.source.clone() };
-    let (old_tools, old) = loader.load(&old).await?;
-    let (new_tools, new) = loader.load(&new).await?;
+    let (mut old_tools, old) = loader.load(&old).await?;
+    let (mut new_tools, new) = loader.load(&new).await?;
+    match (&old, &new) {
+        (Some(_), None) => leave_out_instructions(&mut old_tools, &new_tools),
+        (None, Some(_)) => leave_out_instructions(&mut new_tools, &old_tools),
+        _ => {}
+    }
 
     let diff = Diff::between(&old_tools, &new_tools)?;
     let facts = [("old", &old), ("new", &new)].map(|(side, state)| Some((side, describe(state.as_ref()?))));
     let facts: Vec<_> = facts.into_iter().flatten().collect();
     args.output.report(context, About { old, new }, &facts, Review::new(&diff, args.output.scope.detail()))?;
     Ok(if args.exit_code && !diff.is_empty() { Ending::Status(1) } else { Ending::Done })
+}
+
+/// A reply to tools/list never has the instructions, which is no sign that they went.
+fn leave_out_instructions(recorded: &mut Toolset, saved: &Toolset) {
+    if recorded.instructions().is_some() && saved.instructions().is_none() {
+        tracing::warn!("the file has no instructions, so only the tools are compared");
+        *recorded = Toolset::new(recorded.tools().to_vec(), None);
+    }
 }
 
 fn describe(State { address, at, version, .. }: &State) -> String {

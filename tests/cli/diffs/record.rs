@@ -35,7 +35,7 @@ fn with_a_move() -> Tracker {
             declared_transport: None,
             declared_launch: None,
         };
-        let toolset = Toolset::parse(&tools.to_string(), None).unwrap();
+        let toolset = Toolset::parse(&tools.to_string(), Some("Hello.".into())).unwrap();
         let attempt = Attempt { server_version: Some(version.into()), ..Attempt::ok() };
         let mut batch = store.batch().unwrap();
         batch.add_target(&target).unwrap();
