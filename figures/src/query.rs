@@ -74,8 +74,9 @@ impl Query {
         QUERIES.iter().filter(|query| !query.name.contains('/'))
     }
 
-    /// The query with this name.
+    /// The query with this name, in any letter case, and with hyphens for underscores or not.
     pub fn named(name: &str) -> Option<&'static Self> {
+        let name = name.trim().to_ascii_lowercase().replace('-', "_");
         QUERIES.iter().find(|query| query.name == name)
     }
 

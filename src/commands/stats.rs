@@ -82,7 +82,7 @@ pub struct Args {
 fn figure_names() -> impl TypedValueParser<Value = &'static Query> {
     let value = |query: &Query| PossibleValue::new(query.name).alias(query.name.replace('_', "-")).help(&query.title);
     PossibleValuesParser::new(Query::figures().map(value))
-        .try_map(|name| Query::named(&name.to_lowercase().replace('-', "_")).ok_or("there is no such figure"))
+        .try_map(|name| Query::named(&name).ok_or("there is no such figure"))
 }
 
 fn kinds() -> impl TypedValueParser<Value = Kind> {

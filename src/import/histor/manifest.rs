@@ -117,7 +117,7 @@ fn signed(folder: &Path) -> Result<(Id<32>, Manifest)> {
     let signature = members.remove("signature").unwrap_or_default();
     let signature = signature["value"].as_str().context("it is not signed")?;
     let covered = serde_json_canonicalizer::to_vec(&members)?;
-    let manifest: Manifest = serde_path_to_error::deserialize(Value::Object(members))?;
+    let manifest: Manifest = serde_path_to_error::deserialize(serde_json::from_slice::<Value>(&covered)?)?;
     let key = public_key(&manifest.log).context("its `log` is not the did:key of an Ed25519 key")?;
     let signature = URL_SAFE_NO_PAD.decode(signature).ok().and_then(|bytes| Signature::from_slice(&bytes).ok());
     if signature.is_none_or(|signature| key.verify_strict(&covered, &signature).is_err()) {
