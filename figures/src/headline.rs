@@ -39,7 +39,7 @@ pub struct Headline {
 impl Headline {
     /// The figures of the scope's source, or else of the one that [`Scope::resolve`] picks.
     pub async fn of(snapshot: &Snapshot, scope: &Scope) -> Result<Self> {
-        let scope = if scope.source.is_some() { scope.clone() } else { scope.clone().resolve(snapshot).await? };
+        let scope = scope.clone().resolve(snapshot)?;
         let row = Figure::compute(snapshot, "headline", &scope).await?.typed()?.pop();
         Ok(row.unwrap_or_else(|| Self { source: scope.source.unwrap_or_default(), ..Self::default() }))
     }

@@ -27,7 +27,7 @@ pub use figure::Figure;
 pub use headline::{Headline, published};
 pub use query::Query;
 pub use reproduce::Reproduction;
-pub use scope::{Scope, sources};
+pub use scope::Scope;
 pub use text::show;
 
 /// Why there is no figure.

@@ -8,12 +8,12 @@ use serde::Serialize;
 use serde_json::{Map, Value};
 use tooltrail_definitions::{Side, visible_line, word_diff};
 use tooltrail_records::Dataset;
-use tooltrail_snapshots::Snapshot;
+use tooltrail_snapshots::{Manifest, Snapshot};
 
 use crate::{
     Error, Query, Result, Scope, Study,
     claims::{Amount, Claim, Data},
-    query, sources, text,
+    query, text,
 };
 
 type Rows = Vec<Map<String, Value>>;
@@ -52,9 +52,8 @@ impl Reproduction {
     /// that holds any dataset, else the one that `stats` would.
     pub async fn of(snapshot: &Snapshot, study: &Study, source: Option<String>) -> Result<Self> {
         let (data, datasets) = (&study.dataset, &snapshot.manifest().datasets);
-        let known = sources(snapshot).await?;
-        let source = source.or_else(|| data.likely_source(datasets, &known).cloned());
-        let source = Scope { source, ..Scope::default() }.resolve(snapshot).await?.source.unwrap_or_default();
+        let source = source.or_else(|| data.likely_source(snapshot.manifest()).cloned());
+        let source = Scope { source, ..Scope::default() }.resolve(snapshot)?.source.unwrap_or_default();
         let why_not = data.unlike(&source, datasets);
 
         let (mut claims, mut results) = (Vec::new(), HashMap::new());
@@ -83,11 +82,11 @@ impl Data {
         self.is_imported() && (&self.signed_by, self.created_at) == (&dataset.signed_by, dataset.created_at)
     }
 
-    fn likely_source<'a>(&'a self, datasets: &'a [Dataset], known: &[String]) -> Option<&'a String> {
+    fn likely_source<'a>(&'a self, Manifest { datasets, sources, .. }: &'a Manifest) -> Option<&'a String> {
         let holding = datasets.iter().filter(|dataset| self.is(dataset)).map(|dataset| &dataset.source);
         let holding = holding.min_by_key(|source| self.unlike(source, datasets).is_some());
         let mut imported = datasets.iter().filter(|_| self.is_imported()).map(|dataset| &dataset.source);
-        let named = self.source.as_ref().filter(|source| known.contains(source));
+        let named = self.source.as_ref().filter(|source| sources.contains_key(*source));
         holding.or(named).or_else(|| imported.all_equal_value().ok())
     }
 

@@ -33,29 +33,20 @@ pub struct Scope {
 }
 
 #[derive(Deserialize)]
-struct Name {
-    name: String,
-}
-
-async fn names(snapshot: &Snapshot, column: &str, condition: &str) -> Result<Vec<String>> {
-    let sql = format!("SELECT DISTINCT {column} AS name FROM targets WHERE {condition}");
-    Ok(snapshot.query::<Name>(&sql, &[]).await?.into_iter().map(|row| row.name).sorted().collect())
-}
-
-/// A snapshot's sources, in alphabetical order.
-pub async fn sources(snapshot: &Snapshot) -> Result<Vec<String>> {
-    names(snapshot, "source", "true").await
+struct Operator {
+    operator: String,
 }
 
 impl Scope {
     /// The same, with one source that the snapshot has: the one that is named, else our own readings, else the only one.
-    pub async fn resolve(self, snapshot: &Snapshot) -> Result<Self> {
-        let known = sources(snapshot).await?;
+    pub fn resolve(self, snapshot: &Snapshot) -> Result<Self> {
+        let known = Vec::from_iter(snapshot.manifest().sources.keys().cloned());
         let find = |wanted: &str| {
             let in_any_case = || known.iter().filter(|source| source.eq_ignore_ascii_case(wanted)).exactly_one().ok();
             known.iter().find(|source| *source == wanted).or_else(in_any_case).cloned()
         };
         let source = match (self.source, known.as_slice()) {
+            (Some(own), []) if own == OWN_SOURCE => own,
             (Some(wanted), _) => find(wanted.trim()).ok_or(Error::UnknownSource { wanted, known })?,
             (None, []) => OWN_SOURCE.to_owned(),
             (None, [only]) => only.clone(),
@@ -67,18 +58,15 @@ impl Scope {
     /// The operators that it leaves out but that no target has, which are likely to be misspelt.
     pub async fn unknown_operators(&self, snapshot: &Snapshot) -> Result<Vec<&String>> {
         let Some(listed) = self.literal("without") else { return Ok(Vec::new()) };
-        let known = names(snapshot, "operator", &format!("operator IN ({listed})")).await?;
-        Ok(self.without.iter().filter(|operator| !known.contains(operator)).collect())
+        let sql = format!("SELECT DISTINCT operator FROM targets WHERE operator IN ({listed})");
+        let known: Vec<Operator> = snapshot.query(&sql, &[]).await?;
+        Ok(self.without.iter().filter(|name| known.iter().all(|row| row.operator != **name)).collect())
     }
 
     /// The same, less the `count` operators that have the most changes in it.
     pub async fn without_largest(mut self, snapshot: &Snapshot, count: u32) -> Result<Self> {
-        #[derive(Deserialize)]
-        struct Row {
-            operator: String,
-        }
         let largest = Figure::compute(snapshot, "by_operator", &Self { top: Some(count), ..self.clone() }).await?;
-        self.without.extend(largest.typed::<Row>()?.into_iter().map(|row| row.operator));
+        self.without.extend(largest.typed::<Operator>()?.into_iter().map(|row| row.operator));
         Ok(self)
     }
 

@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, fmt};
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use futures::{future::try_join_all, try_join};
 use itertools::Itertools;
@@ -134,10 +134,10 @@ pub async fn run(context: &Context, args: Args) -> Result<Ending> {
     let snapshot = snapshot.open(context).await?;
     let mut scope = Scope { source: source.clone(), kind, from, to, core, without, top };
     if source.is_some() || without_largest.is_some() || figures.iter().any(|query| query.name != BY_SOURCE) {
-        scope = scope.resolve(&snapshot).await?;
+        scope = scope.resolve(&snapshot)?;
     }
     if let Some(operator) = scope.unknown_operators(&snapshot).await?.first() {
-        anyhow::bail!("no server has the operator `{operator}`; `tooltrail stats by_operator` lists the largest");
+        bail!("no server has the operator `{operator}`; `tooltrail stats by_operator` lists the largest");
     }
     if let Some(count) = without_largest {
         scope = scope.without_largest(&snapshot, count).await?;

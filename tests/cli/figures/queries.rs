@@ -56,9 +56,9 @@ fn every_file_is_shipped_finds_something_and_has_the_columns_that_it_documents()
     let folder = concat!(env!("CARGO_MANIFEST_DIR"), "/queries");
     let files = WalkDir::new(folder).into_iter().map(Result::unwrap).filter(|entry| entry.file_type().is_file());
     assert_eq!(files.count(), Query::all().len());
-    let (tracker, _) = varied();
+    let (tracker, snapshot) = varied();
     for query in Query::all() {
-        let table = tracker.ok(&["query", "--format", "csv", "--", query.text]);
+        let table = tracker.ok(&["query", snapshot.join(query.path()).to_str().unwrap(), "--format", "csv"]);
         assert_eq!(table.lines().next().unwrap(), query.columns().join(","), "{}", query.name);
         assert!(table.lines().count() > 1, "{} finds nothing", query.name);
     }

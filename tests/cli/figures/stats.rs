@@ -1,5 +1,7 @@
 //! `stats`.
 
+use std::fs;
+
 use itertools::Itertools;
 use serde_json::{Value, json};
 
@@ -76,11 +78,14 @@ fn sources_are_never_added_up() {
     let tracker = sample().published();
     assert_eq!(pick(&tracker.json(&["stats"]), "source changes"), "histor 4");
     tracker.import(&history::lines());
-    tracker.publish();
+    let snapshot = tracker.publish();
     assert!(tracker.fails(&["stats"]).contains("histor and import, which are never added up"));
     assert!(tracker.fails(&["stats", "--source", "other"]).contains("it has histor and import"));
     assert_eq!(pick(&tracker.json(&["stats", "--source", "Import"]), "source changes"), "import 7");
     assert_eq!(figure(&tracker, &["by_source"], "source changes"), ["histor 4", "import 7"]);
+
+    let shipped: Value = serde_json::from_slice(&fs::read(snapshot.join("figures.json")).unwrap()).unwrap();
+    assert_eq!([0, 1].map(|row| pick(&shipped["rows"][row], "source changes")), ["histor 4", "import 7"]);
 }
 
 #[test]
