@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use serde::Serialize;
 
 use super::{Detail, lookalikes, rank, values::NAMED_SCHEMAS};
-use crate::{Content, Edit, Label, Labels, Path, Side, diff::Step, json::Value, word_diff};
+use crate::{Content, Edit, Label, Labels, Path, Side, diff::Step, json::Value, rules::prose, word_diff};
 
 /// One value that differs, or the items that one list gained and lost.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
@@ -95,15 +95,16 @@ impl Entry {
     pub(super) fn of_definition(edit: &Edit<'_>, detail: Detail) -> Vec<Self> {
         let side = if edit.new.is_some() { Side::New } else { Side::Old };
         let mut entries = Vec::new();
-        let mut add = |path: String, text: String| {
-            let (spans, labels) = (vec![Span { side, text }], Labels::default());
-            entries.push(Self { path, kind: EntryKind::Member, labels, spans, detail });
+        let mut add = |path: String, text: String, labels: Labels| {
+            entries.push(Self { path, kind: EntryKind::Member, labels, spans: vec![Span { side, text }], detail });
         };
         match edit.new.as_ref().or(edit.old.as_ref()) {
             Some(Content::Json(definition @ Value::Object(_))) => {
-                members(&Path::default(), definition, &[&["inputSchema"], &NAMED_SCHEMAS], &mut add)
+                members(&Path::default(), definition, &[&["inputSchema"], &NAMED_SCHEMAS], &mut |path, value| {
+                    add(path.to_string(), value.to_string(), prose::of_member(edit.labels, path, value));
+                });
             }
-            other => add("(not an object)".to_owned(), other.map(Content::to_json).unwrap_or_default()),
+            other => add("(not an object)".to_owned(), other.map(Content::to_json).unwrap_or_default(), edit.labels),
         }
         // The heading has the name, and the protocol allows no other type.
         entries.retain(|entry| match entry.path.as_str() {
@@ -135,7 +136,7 @@ impl Entry {
 }
 
 /// Hands over each member of an object. `opened` has, level by level, the keys whose own members take their place.
-fn members<'a>(path: &Path<'a>, object: &Value<'a>, opened: &[&[&str]], add: &mut impl FnMut(String, String)) {
+fn members<'a>(path: &Path<'a>, object: &Value<'a>, opened: &[&[&str]], add: &mut impl FnMut(&Path<'a>, &Value<'a>)) {
     let Value::Object(all) = object else { return };
     for (key, value) in all {
         let path = path.then(Step::Key(key.clone()));
@@ -143,7 +144,7 @@ fn members<'a>(path: &Path<'a>, object: &Value<'a>, opened: &[&[&str]], add: &mu
             (Value::Object(inner), Some((keys, rest))) if keys.contains(&key.escaped()) && !inner.is_empty() => {
                 members(&path, value, rest, add)
             }
-            _ => add(path.to_string(), value.to_string()),
+            _ => add(&path, value),
         }
     }
 }

@@ -159,19 +159,19 @@ impl Section {
     }
 
     fn of_whole(tool: &ToolDiff<'_>, detail: Detail) -> Self {
-        let mut entries = tool
-            .edits
-            .iter()
-            .flat_map(|edit| Entry::of_definition(edit, detail))
-            .filter(|entry| detail == Detail::Full || tool.status == Status::Added || entry.path == "description");
+        let is_shown =
+            |entry: &Entry| detail == Detail::Full || tool.status == Status::Added || entry.path == "description";
+        let mut entries: Vec<_> =
+            tool.edits.iter().flat_map(|edit| Entry::of_definition(edit, detail)).filter(is_shown).collect();
+        let hidden = entries.split_off(entries.len().min(detail.most_values()));
         Self {
             tools: vec![tool.name.clone()],
             renamed_from: None,
             status: tool.status,
             labels: tool.labels(),
-            entries: entries.by_ref().take(detail.most_values()).collect(),
-            hidden: entries.count(),
-            hidden_labels: Labels::default(),
+            entries,
+            hidden: hidden.len(),
+            hidden_labels: hidden.iter().map(|entry| entry.labels).collect(),
         }
     }
 

@@ -85,8 +85,13 @@ fn marked(piece: &Piece<'_>) -> String {
         _ => defused(&defused(&piece.text, &OPENING), &CLOSING),
     };
     let text = piece.role.show(&text);
-    let line =
-        |line: &str| if line.is_empty() { String::new() } else { format!("{style}{open}{line}{close}{style:#}") };
+    // The indent of the line after an edit is no news.
+    let has_words = !piece.text.trim().is_empty();
+    let line = |line: &str| match piece.role {
+        Role::Removed if has_words && line.trim().is_empty() => String::new(),
+        _ if line.is_empty() || has_words && line.trim().is_empty() => line.to_owned(),
+        _ => format!("{style}{open}{line}{close}{style:#}"),
+    };
     text.split('\n').map(line).join("\n")
 }
 

@@ -8,7 +8,7 @@ use std::{
 use regex::Regex;
 
 use super::{addresses, pattern};
-use crate::{Content, Diff, Edit, Error, Label, Status, Toolset, json::Value, visible::unseen};
+use crate::{Content, Diff, Edit, Error, Label, Labels, Path, Status, Toolset, json::Value, visible::unseen};
 
 static DIRECTIVE: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"(?-u:\b)(?i-u:always|never|must|do(?u:\s)+not|don(?u:['’])t)(?-u:\b)"));
@@ -58,6 +58,21 @@ pub(crate) fn label(diff: &mut Diff<'_>, old: &Toolset) -> Result<(), Error> {
             .with(Label::WhitespaceOnly, same_words && after.unseen <= before.unseen);
     }
     Ok(())
+}
+
+/// Those of a new tool's `labels` that one of its members has the makings of.
+pub(crate) fn of_member(labels: Labels, path: &Path<'_>, value: &Value<'_>) -> Labels {
+    let mut found = Findings::default();
+    if labels != Labels::default() {
+        found.read(&path.key().unwrap_or_default());
+        value.each_text(&mut |text| found.read(text));
+    }
+    let is_here = |label: &Label| match label {
+        Label::InvisibleCharacters => found.unseen > 0,
+        Label::DirectiveInserted => !found.directives.is_empty(),
+        _ => !found.addresses.is_empty(),
+    };
+    labels.iter().filter(is_here).collect()
 }
 
 impl Value<'_> {
