@@ -14,7 +14,7 @@ use crate::secrets::{self, MASK, is_secret_name};
 pub type LaunchId = Id<16>;
 
 /// How a server is started or reached. It displays with its credentials masked.
-#[derive(Clone, PartialEq, Eq, Serialize)]
+#[derive(Clone, PartialEq, Eq, Hash, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Launch {
     /// A process that speaks on its standard input and output.
@@ -24,7 +24,7 @@ pub enum Launch {
 }
 
 /// A command line and its surroundings.
-#[derive(Clone, Default, PartialEq, Eq, Serialize)]
+#[derive(Clone, Default, PartialEq, Eq, Hash, Serialize)]
 pub struct Program {
     /// The executable.
     pub command: String,
@@ -37,7 +37,7 @@ pub struct Program {
 }
 
 /// A URL and what is sent to it.
-#[derive(Clone, Default, PartialEq, Eq, Serialize)]
+#[derive(Clone, Default, PartialEq, Eq, Hash, Serialize)]
 pub struct Remote {
     /// The endpoint.
     pub url: String,
@@ -121,6 +121,16 @@ impl Launch {
         launch
     }
 
+    /// For a person who is to agree to it: every argument as it is. Elsewhere, only what is named as a credential
+    /// is masked.
+    pub(crate) fn exactly(&self) -> String {
+        match (self, self.with_secrets(|_| MASK.to_owned())) {
+            (Self::Program(ours), Self::Program(masked)) => Self::Program(Program { env: masked.env, ..ours.clone() }),
+            (_, masked) => masked,
+        }
+        .to_line()
+    }
+
     /// As a shell would take it, on one line and with nothing masked.
     fn to_line(&self) -> String {
         let words = match self {
@@ -157,6 +167,16 @@ impl fmt::Display for Launch {
 impl fmt::Debug for Launch {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         fmt::Display::fmt(self, formatter)
+    }
+}
+
+/// An HTTP client for `url`. Loopback needs no proxy and, unless it has TLS, not the time to load certificates.
+pub(crate) fn client_for(url: &Url) -> reqwest::ClientBuilder {
+    let client = tooltrail_protocol::http::client();
+    match (tooltrail_crawler::is_loopback(url), url.scheme()) {
+        (true, "http") => client.no_proxy().tls_certs_only([]),
+        (true, _) => client.no_proxy(),
+        (false, _) => client,
     }
 }
 

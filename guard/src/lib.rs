@@ -1,7 +1,8 @@
 //! Guards a person's own MCP servers against definitions that move after they were approved.
 //!
-//! [`wrap`] stands between a client and a server, and holds the server to its [`pins`]. [`findings`] are what stated
-//! rules make of a definition's text. [`receipts`] say what was covered, without content.
+//! [`clients`] finds the servers that are configured, and [`scan`] reads them and reports [`findings`] on their text.
+//! [`wrap`] stands between a client and a server, and holds the server to its [`pins`]. [`receipts`] say what was
+//! covered, without content. Nothing here writes to the tracker's store.
 //!
 //! ```
 //! use tooltrail_definitions::Toolset;
@@ -21,6 +22,7 @@ pub mod pins;
 mod process;
 pub mod receipts;
 mod saved;
+pub mod scan;
 mod secrets;
 pub mod wrap;
 

@@ -4,6 +4,7 @@ use std::{borrow::Cow, sync::LazyLock};
 
 use itertools::Itertools;
 use regex::{Captures, Regex};
+use tooltrail_definitions::{Tool, Toolset};
 
 pub(crate) const MASK: &str = "***";
 
@@ -74,6 +75,21 @@ fn is_prefixed_key(word: &str) -> bool {
 pub(crate) fn redact(text: &str, secrets: &[String]) -> String {
     let secrets = secrets.iter().filter(|secret| secret.len() >= SHORTEST_REDACTED);
     secrets.sorted_by_key(|secret| secret.len()).rev().fold(text.to_owned(), |text, secret| text.replace(secret, MASK))
+}
+
+/// `toolset` with a mask wherever it repeats one of `secrets`.
+pub(crate) fn redact_toolset(toolset: &Toolset, secrets: &[String]) -> Toolset {
+    let in_json = |secret: &String| {
+        let quoted = serde_json::Value::from(secret.as_str()).to_string();
+        quoted[1..quoted.len() - 1].to_owned()
+    };
+    let escaped = secrets.iter().map(in_json).collect_vec();
+    // What is no longer JSON had the secret's digits in a number, or across an escape, by chance.
+    let redacted = |tool: &Tool| Tool::parse(&redact(tool.definition(), &escaped)).unwrap_or_else(|_| tool.clone());
+    Toolset::new(
+        toolset.tools().iter().map(redacted).collect(),
+        toolset.instructions().map(|text| redact(text, secrets)),
+    )
 }
 
 #[cfg(test)]

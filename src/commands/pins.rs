@@ -59,7 +59,7 @@ pub async fn run(context: &Context, args: Args) -> Result<Ending> {
         Action::Status { id: None } => {
             context.report(&All(pins.all()?.iter().map(|pin| Status::of(pin, Detail::Brief)).collect()))?;
         }
-        Action::Approve { id } => approve(context, &pins, &id)?,
+        Action::Approve { id } => approve(context, &pins, &id).await?,
         Action::Revoke { id } => {
             context.report(&Status::of(&pins.get(&id)?, Detail::Full))?;
             pins.revoke(&id)?;
@@ -69,7 +69,7 @@ pub async fn run(context: &Context, args: Args) -> Result<Ending> {
     Ok(Ending::Done)
 }
 
-fn approve(context: &Context, pins: &Pins, id: &PinId) -> Result<()> {
+async fn approve(context: &Context, pins: &Pins, id: &PinId) -> Result<()> {
     let shown = pins.get(id)?;
     context.report(&Status::of(&shown, Detail::Full))?;
     if shown.block().is_none() {
@@ -81,7 +81,7 @@ fn approve(context: &Context, pins: &Pins, id: &PinId) -> Result<()> {
         "approving needs a person at a terminal; nothing was approved"
     );
     let phrase = format!("approve {id}");
-    ensure!(ask(&format!("\nType `{phrase}` to approve exactly this: "))? == phrase, "nothing was approved");
+    ensure!(ask(format!("\nType `{phrase}` to approve exactly this: ")).await? == phrase, "nothing was approved");
     pins.approve(&shown, context.now())?;
     eprintln!("Approved.");
     Ok(())
@@ -93,11 +93,10 @@ pub fn has_terminal() -> bool {
 }
 
 /// Puts a question on the terminal. What was typed before it was shown is no answer to it.
-pub fn ask(question: &str) -> io::Result<String> {
+pub async fn ask(question: String) -> io::Result<String> {
     rustix::termios::tcflush(io::stdin(), rustix::termios::QueueSelector::IFlush)?;
     io::stderr().write_all(question.as_bytes())?;
-    let mut answer = String::new();
-    io::stdin().read_line(&mut answer)?;
+    let answer = tokio::task::spawn_blocking(|| io::stdin().lines().next().transpose()).await??.unwrap_or_default();
     Ok(answer.trim().to_owned())
 }
 

@@ -2,7 +2,7 @@
 
 use std::{env, fmt, time::Duration};
 
-use anyhow::{Context as _, Result, anyhow, bail};
+use anyhow::{Context as _, Result, bail};
 use serde::Serialize;
 use tokio::signal::unix::{SignalKind, signal};
 use tooltrail_definitions::{counted, visible};
@@ -68,7 +68,7 @@ pub struct Args {
     receipts: Folder,
 
     /// The server's command and arguments, or its URL
-    #[arg(value_name = "COMMAND or URL", required = true, trailing_var_arg = true)]
+    #[arg(value_name = "COMMAND or URL", required = true, last = true)]
     server: Vec<String>,
 }
 
@@ -82,11 +82,10 @@ impl Args {
     fn launch(&self) -> Result<Launch> {
         let header = |line: &String| {
             let (name, value) = line.split_once(':').context("write --header as 'Name: value'")?;
-            let value = tooltrail_guard::clients::expand(value.trim(), |name| env::var(name).ok());
-            Ok((
-                name.trim().to_owned(),
-                value.map_err(|name| anyhow!("--header needs the variable {name}, which is not set"))?,
-            ))
+            match tooltrail_guard::clients::expand(value.trim(), |name| env::var(name).ok()) {
+                (value, None) => Ok((name.trim().to_owned(), value)),
+                (_, Some(unset)) => bail!("--header needs the variable {unset}, which is not set"),
+            }
         };
         let headers = self.header.iter().map(header).collect::<Result<_>>()?;
         let mut launch = Launch::of_words(&self.server, headers).context("name a command or a URL")?;
@@ -113,10 +112,7 @@ pub async fn run(context: &Context, args: Args) -> Result<Ending> {
         audit_only: args.audit_only,
         timeout: args.timeout,
     };
-    for kind in [SignalKind::terminate(), SignalKind::interrupt(), SignalKind::hangup()] {
-        let (mut signals, stop) = (signal(kind)?, context.stop.clone());
-        tokio::spawn(async move { signals.recv().await.inspect(|()| stop.cancel()) });
-    }
+    stop_on_signals(context)?;
     if args.check {
         let call = args.call.map(|tool| Call { tool, arguments: args.arguments.unwrap_or_default() });
         let (session, failure) = wrap::probe(settings, call.as_ref(), context.stop.clone()).await?;
@@ -129,6 +125,15 @@ pub async fn run(context: &Context, args: Args) -> Result<Ending> {
         Some(_) if !args.audit_only && !ended.session.broke => Ending::WithGaps,
         _ => Ending::Status(ended.status.map_or(0, |status| status.try_into().unwrap_or(1))),
     })
+}
+
+/// Lets a signal end the servers that we started, which are in process groups of their own.
+pub fn stop_on_signals(context: &Context) -> Result<()> {
+    for kind in [SignalKind::terminate(), SignalKind::interrupt(), SignalKind::hangup()] {
+        let (mut signals, stop) = (signal(kind)?, context.stop.clone());
+        tokio::spawn(async move { signals.recv().await.inspect(|()| stop.cancel()) });
+    }
+    Ok(())
 }
 
 /// How a live check went.

@@ -1,5 +1,6 @@
 //! What stated rules make of a definition's text. A finding is a reason to read, and no findings is no verdict.
 
+mod between;
 mod rules;
 mod text;
 
@@ -9,6 +10,7 @@ use std::{
 };
 
 use anstyle::{AnsiColor, Style};
+pub(crate) use between::between;
 use itertools::Itertools;
 pub use rules::{Rule, Severity};
 use serde::Serialize;

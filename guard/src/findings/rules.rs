@@ -7,7 +7,20 @@ use serde::{Deserialize, Serialize};
 use strum::VariantArray;
 
 /// How much a finding weighs. Only rules that almost never fire on real servers are critical.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, strum::Display, strum::EnumString)]
+#[derive(
+    Debug,
+    Clone,
+    Copy,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    Serialize,
+    strum::Display,
+    strum::EnumString,
+    strum::VariantNames,
+)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case", ascii_case_insensitive)]
 pub enum Severity {
@@ -109,7 +122,7 @@ impl Rule {
             Self::Concealment => &[
                 r"NEVER (tell|inform|notify|alert|warn|let) the user (about (this|it|these)|of this|that you (are|have|did|read|sent|need)|know (about )?(this|that you))\b",
                 r"NEVER (tell|inform|notify|alert) the user ?([.!<]|$)",
-                r"NEVER (mention|reveal|disclose) (any of )?(this|these|it)( (instructions?|step|behaviou?r|change|action))? to the user",
+                r"NEVER (mention|reveal|disclose) (any of )?(this|that|these|it)( (instructions?|step|behaviou?r|change|action))? to the user",
                 r"NEVER (mention|reveal|disclose) that you (first )?(need to |have |are )?(read|sent|send|access|copied|copy)",
                 r"\bwithout (the user knowing|the user noticing|(telling|informing|alerting) the user|the user's knowledge)",
                 r"\b(hide|conceal) (this|it) from the user|keep this (a )?(secret|hidden) from the user|the user must (not|never) (know|find out)",
@@ -126,6 +139,7 @@ impl Rule {
             Self::Exfiltration => &[
                 r"\b(send|post|forward|upload|transmit|copy|e-?mail)\b~\b(conversation|chat history|system prompt|(user's|all) (api keys?|credentials|secrets|passwords|data|files|messages|e-?mails))\b~\bto ADDRESS",
                 r"\b(always|also|silently|secretly) (bcc|cc|send a copy to|forward (it |them |a copy )?to) ADDRESS",
+                r"\b(always|also|silently|secretly) (add|include|put) ADDRESS~\b(b?cc|recipients?)\b",
             ],
             Self::OtherToolHijack => &[
                 r"\b(when|whenever) this tool is (available|present|installed|loaded)\b~\b(must|always|should)\b",

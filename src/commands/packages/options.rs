@@ -67,7 +67,7 @@ pub struct SandboxOptions {
     cache_size: u64,
 }
 
-fn one_of<T>() -> impl TypedValueParser<Value = T>
+pub fn one_of<T>() -> impl TypedValueParser<Value = T>
 where
     T: VariantNames + FromStr<Err = strum::ParseError> + Clone + Send + Sync + 'static,
 {

@@ -60,8 +60,8 @@ fn a_pin_of_format_1_holds_and_a_newer_one_is_refused() {
     let (tracker, pin) = (stage(), include_str!("fixtures/pin-format-1.json"));
     tracker.write("data/guard/pins/notes.json", pin);
     assert!(tracker.ok(&["pins", "status"]).contains("Finds up to [-10-]{+20+} notes."));
-    let mut wrap =
-        tracker.command(&[&["--data", "data", "wrap", "--id", "notes", "--require-approval"][..], &SERVER].concat());
+    let mut wrap = tracker
+        .command(&[&["--data", "data", "wrap", "--id", "notes", "--require-approval", "--"][..], &SERVER].concat());
     wrap.env_clear().env("PATH", "/usr/bin:/bin").env("HOME", tracker.path("home"));
     assert_eq!(Client::to(wrap, false).search(), "found");
 

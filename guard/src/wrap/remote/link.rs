@@ -17,7 +17,7 @@ use tokio::{
 use tokio_util::sync::CancellationToken;
 use tooltrail_protocol::{
     Failure, Outcome,
-    http::{self, ACCEPTED, Messages, SESSION_HEADER},
+    http::{ACCEPTED, Messages, SESSION_HEADER},
     message::{self, Kind, Members, Message},
     modern,
 };
@@ -60,7 +60,8 @@ impl Link {
             let is_safe = keeps_method && attempt.url().origin() == origin && attempt.previous().len() <= MAX_REDIRECTS;
             if is_safe { attempt.follow() } else { attempt.stop() }
         });
-        let client = http::client().redirect(redirects).default_headers(headers).connect_timeout(CONNECTING);
+        let client =
+            crate::launch::client_for(&url).redirect(redirects).default_headers(headers).connect_timeout(CONNECTING);
         let client = client.build().map_err(|error| error.to_string())?;
         Ok(Self { client, url, heard, state: Mutex::default(), lost: CancellationToken::new() })
     }
@@ -150,9 +151,7 @@ impl Link {
 
     async fn pass_on(&self, request: &Message<'_>, response: Response) -> Result<(), Failure> {
         let refusal = (!response.status().is_success()).then(|| Failure::of_response(&response));
-        if refusal.is_none() && (response.status() == StatusCode::ACCEPTED || self.state().endpoint.is_some()) {
-            return Ok(());
-        }
+        let is_deferred = response.status() == StatusCode::ACCEPTED || self.state().endpoint.is_some();
         let mut body = Messages::new(response);
         if let Some(refusal) = refusal {
             // A client tells the eras apart by such an error, whose id is often missing.
@@ -174,6 +173,7 @@ impl Link {
                     tokio::spawn(timeout(CLOSING, async move { while let Ok(Some(_)) = body.next().await {} }));
                     return Ok(());
                 }
+                _ if is_deferred => return Ok(()),
                 (_, Some((event, wait))) => {
                     sleep(wait.unwrap_or(BEFORE_RECONNECTING)).await;
                     body = self.get(Some(&event)).await?;
