@@ -52,3 +52,10 @@ pub use read::Snapshot;
 pub use shelf::{Shelf, is_in_snapshot};
 pub use sql::{Answer, Format, Params};
 pub use write::{Draft, Imprint, publish};
+
+/// Property tests draw the same cases on every run.
+#[cfg(test)]
+fn seeded() -> proptest::test_runner::Config {
+    use proptest::test_runner::{Config, RngSeed};
+    Config { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
+}

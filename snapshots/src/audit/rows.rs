@@ -118,7 +118,9 @@ impl Snapshot {
             if part.rows > tally.rows.unsigned_abs() {
                 return Ok(false);
             }
-            if part.fingerprint == fingerprint(table, tally, self.manifest().edition) {
+            let written_now =
+                [false, true].map(|is_archive| fingerprint(table, tally, self.manifest().edition, is_archive));
+            if written_now.contains(&part.fingerprint) {
                 continue;
             }
             // An observation is its target and its time, which are its first two columns.

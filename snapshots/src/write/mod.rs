@@ -1,5 +1,6 @@
 //! Writing the next snapshot of a record.
 
+mod layout;
 mod parquet;
 mod periods;
 
@@ -71,7 +72,7 @@ impl Draft {
         let (workbench, mut parts, mut written) = (shelf.workbench()?, BTreeMap::<_, Vec<_>>::new(), Vec::new());
         for table in tables() {
             for period in periods::cut(&record.days(table).map_err(Error::Record)?, today) {
-                let fingerprint = fingerprint(table, period.tally, edition);
+                let fingerprint = fingerprint(table, period.tally, edition, period.is_archive);
                 let is_same = |part: &&Part| {
                     part.fingerprint == fingerprint && part.path == Part::path_of(table, &period.name, part.sha256)
                 };
@@ -163,11 +164,11 @@ pub async fn publish(record: &dyn Record, folder: &Path) -> Result<Snapshot> {
 }
 
 /// Equal exactly when a table's rows with this tally would be written the same.
-pub(crate) fn fingerprint(table: &Table, tally: Tally, edition: Edition) -> Id<16> {
+pub(crate) fn fingerprint(table: &Table, tally: Tally, edition: Edition, is_archive: bool) -> Id<16> {
     let shape = table.columns.iter().map(|column| {
         format!("{} {:?} {} {}", column.name, column.kind, column.nullable, edition.stand_in(table, column).is_some())
     });
-    Id::of_parts(shape.chain([format!("{} {}", tally.rows, tally.fingerprint)]))
+    Id::of_parts(shape.chain([format!("{} {} {is_archive}", tally.rows, tally.fingerprint)]))
 }
 
 /// What a manifest repeats from the tables.

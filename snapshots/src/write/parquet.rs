@@ -14,70 +14,21 @@ use datafusion::{
             ArrowSchemaConverter,
             arrow_writer::{ArrowColumnChunk, ArrowColumnWriter, ArrowRowGroupWriterFactory, compute_leaves},
         },
-        basic::{Compression, Encoding, ZstdLevel},
         errors::Result as ParquetResult,
-        file::{
-            properties::{BloomFilterPosition, EnabledStatistics, WriterProperties},
-            writer::SerializedFileWriter,
-        },
+        file::{properties::WriterProperties, writer::SerializedFileWriter},
     },
 };
 use rayon::prelude::*;
 use tooltrail_definitions::Id;
-use tooltrail_records::{ColumnType, Record, Table};
+use tooltrail_records::{Record, Table};
 
-use super::periods::Period;
+use super::{
+    layout::{GROUP_ROWS, GROUP_TEXT_BYTES, properties},
+    periods::Period,
+};
 use crate::{Edition, Error, Part, Result, columns::Gatherer, error::OnFile, shelf::Workbench, sums::Hashing};
 
-/// Row groups are the unit that a look-up skips, so they are smaller than a pure scan would want.
-const GROUP_ROWS: usize = 32 << 10;
-const GROUP_TEXT_BYTES: usize = 16 << 20;
-/// Each page is compressed alone, and definitions find their near copies only in a large one.
-const PAGE_BYTES: usize = 4 << 20;
-const ZSTD_LEVEL: i32 = 9;
 const MOST_GROUPS_IN_FLIGHT: usize = 4;
-
-/// Ids that rows are looked up by but not sorted by. They get Bloom filters.
-const LOOKED_UP: [(&str, &str); 5] = [
-    ("tools", "tool_id"),
-    ("toolsets", "toolset_id"),
-    ("toolset_tools", "toolset_id"),
-    ("changes", "change_id"),
-    ("field_changes", "change_id"),
-];
-/// Columns whose values seldom repeat exactly, so that a dictionary only adds to them.
-const DISTINCT: [(&str, &str); 6] = [
-    ("targets", "target_id"),
-    ("tools", "tool_id"),
-    ("tools", "description"),
-    ("tools", "definition"),
-    ("toolsets", "toolset_id"),
-    ("changes", "change_id"),
-];
-
-fn properties(table: &Table) -> ParquetResult<WriterProperties> {
-    let mut properties = WriterProperties::builder()
-        .set_created_by("tooltrail".into())
-        .set_compression(Compression::ZSTD(ZstdLevel::try_new(ZSTD_LEVEL)?))
-        .set_statistics_enabled(EnabledStatistics::Chunk)
-        .set_data_page_size_limit(PAGE_BYTES)
-        .set_data_page_row_count_limit(GROUP_ROWS)
-        .set_dictionary_page_size_limit(PAGE_BYTES)
-        .set_bloom_filter_position(BloomFilterPosition::End);
-    for column in &table.columns {
-        let (key, path) = ((table.name, column.name), || column.name.into());
-        if LOOKED_UP.contains(&key) {
-            properties = properties
-                .set_column_bloom_filter_fpp(path(), 0.005)
-                .set_column_bloom_filter_max_ndv(path(), GROUP_ROWS as u64);
-        }
-        if DISTINCT.contains(&key) || column.kind == ColumnType::Time {
-            properties =
-                properties.set_column_dictionary_enabled(path(), false).set_column_encoding(path(), Encoding::PLAIN);
-        }
-    }
-    Ok(properties.build())
-}
 
 struct Writer {
     file: SerializedFileWriter<Hashing<File>>,
@@ -87,10 +38,9 @@ struct Writer {
 }
 
 impl Writer {
-    fn new(path: &Path, table: &Table, rows: &Gatherer) -> ParquetResult<Self> {
+    fn new(path: &Path, properties: WriterProperties, rows: &Gatherer) -> ParquetResult<Self> {
         let root = ArrowSchemaConverter::new().convert(&rows.schema)?.root_schema_ptr();
-        let file =
-            SerializedFileWriter::new(Hashing::new(File::create_new(path)?), root, Arc::new(properties(table)?))?;
+        let file = SerializedFileWriter::new(Hashing::new(File::create_new(path)?), root, Arc::new(properties))?;
         let factory = ArrowRowGroupWriterFactory::try_new(&file, rows.schema.clone())?;
         Ok(Self { file, factory, in_flight: VecDeque::new(), groups: 0 })
     }
@@ -143,7 +93,7 @@ pub(super) fn write(
 ) -> Result<Part> {
     let unnamed = workbench.place(&format!("{}/{}", table.name, period.name))?;
     let (mut gathered, stand_ins, mut rows) = (Gatherer::new(table), edition.stand_ins(table), 0);
-    let mut writer = Writer::new(&unnamed, table, &gathered).writing(&unnamed)?;
+    let mut writer = Writer::new(&unnamed, properties(table, period), &gathered).writing(&unnamed)?;
     let read = record.read(table, period.first_day..=period.last_day, &mut |cells| {
         rows += 1;
         gathered.push(cells.iter().zip(&stand_ins).map(|(cell, stand_in)| stand_in.as_ref().unwrap_or(cell)));
