@@ -86,7 +86,11 @@ impl FromStr for Location {
             Self::Folder(text.into())
         };
         Ok(match location.last_segment() {
-            Some(MANIFEST | LATEST) => location.edit(|path| path.with_file_name("."), |segments| _ = segments.pop()),
+            Some(MANIFEST | LATEST) => {
+                let folder =
+                    |path: &Path| path.parent().filter(|folder| *folder != "").unwrap_or(Path::new(".")).to_owned();
+                location.edit(folder, |segments| _ = segments.pop())
+            }
             _ => location,
         })
     }
@@ -111,5 +115,39 @@ impl fmt::Debug for Location {
 impl Serialize for Location {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         serializer.collect_str(self)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    #[test]
+    fn a_pointer_stands_for_its_folder() {
+        for (text, file) in [
+            ("https://example.org/a/latest.json", "https://example.org/a/x/y"),
+            ("https://example.org", "https://example.org/x/y"),
+            ("s3://bucket", "s3://bucket/x/y"),
+            ("S3://bucket/a/", "s3://bucket/a/x/y"),
+            ("file:///my%20data", "/my data/x/y"),
+            ("data/manifest.json", "data/x/y"),
+            ("manifest.json", "./x/y"),
+        ] {
+            assert_eq!(text.parse::<Location>().unwrap().join("x/y").to_string(), file);
+        }
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded())]
+
+        #[test]
+        fn any_text_is_refused_or_can_be_joined(text in "(https?://|s3://|file://|s3:|x://)?[a-c/:@.%?# é]{0,12}(/latest.json)?") {
+            if let Ok(location) = text.parse::<Location>() {
+                let file = location.parent().join("parts/x");
+                prop_assert_eq!(file.last_segment(), Some("x"));
+            }
+        }
     }
 }

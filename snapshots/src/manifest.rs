@@ -178,3 +178,23 @@ pub(crate) fn next_name<'a>(date: Date, taken: impl IntoIterator<Item = &'a Stri
 pub(crate) fn to_json(value: &impl Serialize) -> String {
     serde_json::to_string_pretty(value).expect("every key is a string") + "\n"
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(crate::seeded())]
+
+        #[test]
+        fn the_next_name_is_new_and_has_its_date(taken in prop::collection::vec(r"2026-09-0[12](\.[0-9/a.]{0,4})?", 0..6)) {
+            let date = Date::constant(2026, 9, 1);
+            let name = next_name(date, &taken);
+            prop_assert!(!taken.contains(&name));
+            prop_assert_eq!(date_of(&name), Some(date));
+            prop_assert!(taken.iter().all(|name| date_of(name).is_none() || is_plain_path(name)));
+        }
+    }
+}

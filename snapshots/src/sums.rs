@@ -96,3 +96,30 @@ pub(crate) fn hash_of_file(path: &Path) -> io::Result<Id<32>> {
     io::copy(&mut BufReader::with_capacity(1 << 18, File::open(path)?), &mut hashing)?;
     Ok(hashing.hash())
 }
+
+#[cfg(test)]
+mod tests {
+    use std::path::Component;
+
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(crate::seeded())]
+
+        #[test]
+        fn what_is_written_is_read(paths in prop::collection::btree_set("[a-z][a-z._-]{0,5}(/[a-z0-9]{1,5}){0,2}", 0..8)) {
+            let sums = Sums(paths.into_iter().map(|path| (path.clone(), Id::of(path))).collect());
+            prop_assert_eq!(Sums::parse(sums.to_string().as_bytes()), Ok(sums));
+        }
+
+        #[test]
+        fn no_path_that_is_read_leaves_its_folder(path in r"(a|\.\.|\.|/|\\|%2e|:|é| ){0,6}") {
+            for path in Sums::parse(format!("{}  {path}", Id::<32>::of("")).as_bytes()).unwrap_or_default().0.keys() {
+                prop_assert!(Path::new(path).components().all(|part| matches!(part, Component::Normal(_))));
+                prop_assert!(!path.is_empty() && !path.contains(['\\', '%', ':']));
+            }
+        }
+    }
+}

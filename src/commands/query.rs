@@ -53,6 +53,10 @@ pub struct Args {
     #[arg(long, value_name = "NAME=TEXT", value_parser = parse_param)]
     param: Vec<(String, String)>,
 
+    /// How much memory the query may use before it spills to disk
+    #[arg(long, value_name = "GIB", default_value_t = 2, value_parser = clap::value_parser!(u16).range(1..))]
+    memory: u16,
+
     /// List the tables, and the queries that come with tooltrail
     #[arg(long, conflicts_with = "describe")]
     tables: bool,
@@ -83,7 +87,8 @@ pub async fn run(context: &Context, args: Args) -> Result<Ending> {
         let is_unreadable = format == Format::Parquet && args.output.is_none() && io::stdout().is_terminal();
         ensure!(!is_unreadable, "Parquet is not for a terminal; add --output FILE");
         let params = Vec::from_iter(args.param.iter().map(|(name, text)| (name.as_str(), Cell::Text(text.into()))));
-        let answer = args.snapshot.open(context).await?.ask(&sql, &params).await?;
+        let snapshot = args.snapshot.open(context).await?.with_memory(usize::from(args.memory) << 30);
+        let answer = snapshot.ask(&sql, &params).await?;
         match &args.output {
             Some(path) => {
                 save(answer, format, path).await.with_context(|| format!("{} was not written", path.display()))?

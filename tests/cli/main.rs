@@ -1,5 +1,6 @@
 //! End-to-end tests that drive the binary. They are one program, so that they are linked once.
 
+mod bucket;
 mod crawl;
 mod diffs;
 mod figures;

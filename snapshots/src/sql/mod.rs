@@ -10,8 +10,9 @@ use datafusion::{
     arrow::{array::RecordBatch, datatypes::SchemaRef},
     common::ScalarValue,
     error::DataFusionError,
-    execution::SendableRecordBatchStream,
+    execution::{SendableRecordBatchStream, memory_pool::FairSpillPool, runtime_env::RuntimeEnvBuilder},
     prelude::{SQLOptions, SessionConfig, SessionContext},
+    sql::parser::DFParser,
 };
 use futures::TryStreamExt;
 pub use output::Format;
@@ -19,6 +20,8 @@ use serde::de::DeserializeOwned;
 use tooltrail_records::{Cell, Row, tables};
 
 use crate::{Error, Result, Snapshot, columns};
+
+const DEFAULT_MEMORY_BYTES: usize = 2 << 30;
 
 /// The value of each `$name` in a query. Names that the query lacks are ignored.
 pub type Params<'a> = [(&'a str, Cell<'a>)];
@@ -41,13 +44,25 @@ impl Answer {
 impl Snapshot {
     /// Starts a query. Anything that would write, or read another file, is refused.
     pub async fn ask(&self, sql: &str, params: &Params<'_>) -> Result<Answer> {
+        match DFParser::parse_sql(sql).map_err(errors::explain)?.len() {
+            0 => return Err(Error::Sql("there is no query, only comments or space".into())),
+            1 => {}
+            _ => return Err(Error::Sql("give one query at a time; use WITH to build one from several".into())),
+        }
         let read_only = SQLOptions::new().with_allow_ddl(false).with_allow_dml(false).with_allow_statements(false);
         let values = Vec::from_iter(params.iter().map(|(name, cell)| (*name, scalar(cell))));
         let start = async {
-            let frame = self.engine().sql_with_options(sql, read_only).await?;
+            let frame = self.engine(DEFAULT_MEMORY_BYTES).sql_with_options(sql, read_only).await?;
             frame.with_param_values(values)?.execute_stream().await
         };
         Ok(Answer { batches: Box::pin(start).await.map_err(errors::explain)? })
+    }
+
+    /// The same snapshot, whose queries may use this much memory before they spill to disk, in place of 2 GiB.
+    pub fn with_memory(&self, bytes: usize) -> Self {
+        let fresh = Self::new(self.0.folder.clone(), self.0.parts.clone(), self.manifest().clone(), self.id());
+        fresh.engine(bytes);
+        fresh
     }
 
     /// The rows of a query that has all the columns of `R`'s table.
@@ -71,11 +86,13 @@ impl Snapshot {
             .map_err(|error| Error::Sql(format!("a query gave other rows than expected: {error}")))
     }
 
-    fn engine(&self) -> &SessionContext {
+    fn engine(&self, memory_bytes: usize) -> &SessionContext {
         self.0.engine.get_or_init(|| {
             let mut config = SessionConfig::new().with_information_schema(true);
             config.options_mut().execution.time_zone = columns::UTC.parse().ok();
-            let engine = SessionContext::new_with_config(config);
+            let memory = Arc::new(FairSpillPool::new(memory_bytes));
+            let runtime = RuntimeEnvBuilder::new().with_memory_pool(memory).build_arc();
+            let engine = SessionContext::new_with_config_rt(config, runtime.expect("nothing is opened yet"));
             for table in tables() {
                 let parts = table::Parts::new(table, self.files(table.name).cloned().collect());
                 engine.register_table(table.name, Arc::new(parts)).expect("each table has its own name");

@@ -60,3 +60,25 @@ impl Bucket {
 pub(crate) fn key(url: &Url) -> Path {
     Path::from_url_path(url.path()).unwrap_or_else(|_| url.path().into())
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The description of the client, which names where it would get credentials. Nothing is sent.
+    fn client(settings: &[Key]) -> String {
+        let builder = settings
+            .iter()
+            .fold(AmazonS3Builder::new(), |builder, key| builder.with_config(*key, "http://127.0.0.1:1"));
+        format!("{:?}", Bucket::configured(builder, &"s3://example".parse().unwrap()).unwrap())
+    }
+
+    #[test]
+    fn the_metadata_address_is_asked_only_when_it_is_set() {
+        for settings in [&[][..], &[Key::Endpoint], &[Key::RoleArn], &[Key::Token], &[Key::ContainerCredentialsFullUri]]
+        {
+            assert!(client(settings).contains("StaticCredentialProvider"), "{settings:?}");
+        }
+        assert!(client(&[Key::MetadataEndpoint]).contains("InstanceCredentialProvider"));
+    }
+}
