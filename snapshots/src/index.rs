@@ -10,7 +10,7 @@ use crate::{
     Error, Link, MANIFEST, Manifest, Result,
     error::OnFile,
     manifest::{date_of, to_json},
-    storage::Storage,
+    storage::{Storage, read_document},
 };
 
 pub(crate) const INDEX: &str = "index.json";
@@ -56,16 +56,18 @@ pub(crate) struct Index {
 impl Index {
     /// What is really in a folder: a kill may have kept a snapshot out of the index, and anyone may delete one.
     pub(crate) fn of_folder(folder: &Path) -> Result<Self> {
-        let written = fs::read(folder.join(INDEX)).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok());
+        let written = read_document(folder, INDEX).ok().flatten().and_then(|bytes| serde_json::from_slice(&bytes).ok());
         let mut index: Self = written.unwrap_or_default();
         let names = dated_names(folder)?;
         index.snapshots.retain(|entry| names.contains(&entry.name));
         for name in names {
             if index.snapshots.iter().all(|entry| entry.name != name) {
-                let path = folder.join(&name).join(MANIFEST);
-                let Ok(bytes) = fs::read(&path) else { continue };
-                match Manifest::parse(&bytes, path.display()) {
-                    Ok(manifest) => index.add(Entry { name, ..Entry::new(&manifest, Id::of(&bytes)) }),
+                let entry = |bytes: Vec<u8>| {
+                    let manifest = Manifest::parse(&bytes, folder.join(&name).join(MANIFEST).display())?;
+                    Ok(Entry { name: name.clone(), ..Entry::new(&manifest, Id::of(bytes)) })
+                };
+                match read_document(&folder.join(&name), MANIFEST).and_then(|bytes| bytes.map(entry).transpose()) {
+                    Ok(entry) => entry.into_iter().for_each(|entry| index.add(entry)),
                     Err(newer @ Error::Newer(_)) => return Err(newer),
                     Err(error) => tracing::warn!("{error}"),
                 }

@@ -55,7 +55,11 @@ impl Snapshot {
             let frame = self.engine(DEFAULT_MEMORY_BYTES).sql_with_options(sql, read_only).await?;
             frame.with_param_values(values)?.execute_stream().await
         };
-        Ok(Answer { batches: Box::pin(start).await.map_err(errors::explain)? })
+        let answer = Answer { batches: Box::pin(start).await.map_err(errors::explain)? };
+        if answer.schema().fields().is_empty() {
+            return Err(Error::Sql("the query has no columns; begin it with SELECT *".into()));
+        }
+        Ok(answer)
     }
 
     /// The same snapshot, whose queries may use this much memory before they spill to disk, in place of 2 GiB.

@@ -4,6 +4,7 @@ pub(crate) mod bucket;
 mod web;
 
 use std::{
+    fmt::Display,
     fs::{self, File},
     io::{self, Read, Write},
     ops::Range,
@@ -18,7 +19,7 @@ use tooltrail_definitions::Id;
 use tooltrail_records::RecordError as Cause;
 
 use self::{bucket::Bucket, web::Web};
-use crate::{Error, Location, Result, sums::Hashing};
+use crate::{Error, Location, Result, error::OnFile, sums::Hashing};
 
 /// The limit for any file but a Parquet part, whose size the manifest gives.
 pub(crate) const LARGEST_DOCUMENT: u64 = 32 << 20;
@@ -122,8 +123,7 @@ impl Storage {
         };
         let mut left = limit;
         while let Some(chunk) = chunks.try_next().await.map_err(|error| Error::read(&file, error))? {
-            let too_long = || Error::damaged(&file, format!("is longer than {limit} bytes"));
-            left = left.checked_sub(chunk.len() as u64).ok_or_else(too_long)?;
+            left = left.checked_sub(chunk.len() as u64).ok_or_else(|| too_long(&file, limit))?;
             out.write_all(&chunk).map_err(|error| Error::write(format!("a copy of {file}"), error))?;
         }
         Ok(true)
@@ -163,6 +163,22 @@ impl Storage {
             }
         };
         fetch.await.map_err(|error| Error::read(self.location.join(path), error))?.ok_or_else(|| self.missing(path))
+    }
+}
+
+fn too_long(file: impl Display, limit: u64) -> Error {
+    Error::damaged(file, format!("is longer than {limit} bytes"))
+}
+
+/// Like [`Storage::read`], for a folder.
+pub(crate) fn read_document(folder: &Path, path: &str) -> Result<Option<Vec<u8>>> {
+    let (whole_path, mut content) = (folder.join(path), Vec::new());
+    let Some(file) = open(folder, path).reading(&whole_path)? else { return Ok(None) };
+    let length = file.take(LARGEST_DOCUMENT + 1).read_to_end(&mut content).reading(&whole_path)?;
+    if length as u64 > LARGEST_DOCUMENT {
+        Err(too_long(whole_path.display(), LARGEST_DOCUMENT))
+    } else {
+        Ok(Some(content))
     }
 }
 

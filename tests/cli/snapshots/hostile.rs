@@ -31,7 +31,7 @@ fn a_manifest_cannot_reach_outside_its_folder() {
             .edit(|manifest| manifest["tables"]["changes"][0]["path"] = path.into())
             .sign();
         is_refused(&doctored, "is not a Parquet file in the folder `changes`");
-        tracker.fails(&["query", "FROM changes", "--snapshot", &doctored]);
+        tracker.fails(&["query", "SELECT * FROM changes", "--snapshot", &doctored]);
     }
     let doctored = Doctor::new(&tracker, &snapshot).edit(|manifest| manifest["name"] = "../../escaped".into());
     is_refused(&doctored.sign(), "is not a name for the date");
@@ -61,10 +61,10 @@ fn a_newer_format_and_an_endless_file_are_refused() {
     });
     let doctored = doctored.sign();
     is_refused(&doctored, "upgrade tooltrail");
-    fs::File::create(Path::new(&doctored).join("manifest.json")).unwrap().set_len(1 << 40).unwrap();
+    fs::File::create(Path::new(&doctored).join("manifest.json")).unwrap().set_len(64 << 20).unwrap();
     says(tracker.fails(&["verify", &doctored]), "is longer than");
     fs::rename(&doctored, tracker.path("data/snapshots/2099-01-01")).unwrap();
-    assert_eq!(tracker.rows("SELECT count(*) FROM changes"), ["3"]);
+    says(tracker.ends(0, &["query", "SELECT count(*) FROM changes"]).1, "is longer than");
 }
 
 #[test]
@@ -74,6 +74,6 @@ fn a_part_that_is_not_parquet_is_named() {
     let path = parts(&snapshot).into_keys().next().unwrap();
     let size = fs::read(snapshot.join(&path)).unwrap().len();
     fs::write(snapshot.join(&path), vec![b'x'; size]).unwrap();
-    says(tracker.fails(&["query", "FROM changes"]), &format!("{path} is damaged"));
+    says(tracker.fails(&["query", "SELECT * FROM changes"]), &format!("{path} is damaged"));
     says(tracker.fails(&["log", "shop"]), &format!("{path} is damaged"));
 }

@@ -131,7 +131,8 @@ fn the_hashes_edition_has_every_row_and_none_of_the_text() {
     publish(&tracker, "2026-09-02", &["--edition", "hashes", "--to", "public"]);
     let ask = |sql: &str, snapshot| tracker.ok(&["query", sql, "--format", "jsonl", "--snapshot", snapshot]);
     for table in tooltrail_records::tables() {
-        let [full, hashes] = ["data/snapshots", "public"].map(|from| ask(&format!("FROM {}", table.name), from));
+        let [full, hashes] =
+            ["data/snapshots", "public"].map(|from| ask(&format!("SELECT * FROM {}", table.name), from));
         assert_eq!(full.lines().count(), hashes.lines().count());
         assert!(!hashes.contains(CANARY), "{hashes}");
     }
@@ -141,7 +142,7 @@ fn the_hashes_edition_has_every_row_and_none_of_the_text() {
             "{path}"
         );
     }
-    says(ask("FROM tools", "data/snapshots"), CANARY);
+    says(ask("SELECT * FROM tools", "data/snapshots"), CANARY);
     assert_eq!(tracker.json(&["stats", "--snapshot", "public"])["directive_increases"], 1);
     says(tracker.ok(&["verify", "public"]), "not checked  labels");
     says(Tracker::new().fails(&["import", text(&tracker.path("public"))]), "hashes edition");

@@ -55,9 +55,9 @@ fn sql_comes_from_a_file_a_pipe_or_a_name_and_takes_parameters() {
     }
     assert_eq!(tracker.json(&["query", "headline"])[0]["changes"], 3);
     let count = |sql, param| tracker.json(&["query", sql, "--param", param]).as_array().unwrap().len();
-    assert_eq!(count("FROM targets WHERE server = $name", "name=shop"), 1);
-    assert_eq!(count("FROM targets WHERE server = $name", "name=' OR ''='"), 0);
-    assert_eq!(count("FROM changes WHERE changed_on >= $day", "day=2026-09-01"), 2);
+    assert_eq!(count("SELECT * FROM targets WHERE server = $name", "name=shop"), 1);
+    assert_eq!(count("SELECT * FROM targets WHERE server = $name", "name=' OR ''='"), 0);
+    assert_eq!(count("SELECT * FROM changes WHERE changed_on >= $day", "day=2026-09-01"), 2);
 }
 
 #[test]
@@ -117,7 +117,8 @@ fn errors_say_what_to_do() {
     for (sql, advice) in [
         ("SELECT * FROM change", "the tables are targets, listings"),
         ("SELECT numbersonly FROM changes", "numbers_only"),
-        ("SELECT * FROM changes WHERE\n  AND (", "Line: 2"),
+        ("SELECT * FROM changes\n  ORDER changed_at", "Line: 2"),
+        ("FROM changes", "begin it with SELECT *"),
         ("SELECT lenght(name) FROM tools", "length"),
         ("SELECT 1; SELECT 2", "one query at a time"),
         ("-- nothing", "there is no query"),

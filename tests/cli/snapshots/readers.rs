@@ -25,7 +25,7 @@ fn every_table_and_description_opens_elsewhere() {
             "2026-09-02",
             &["--edition", edition, "--publisher", "A: \"b\"\n#c\u{85}", "--license", "CC0-1.0"],
         );
-        tracker.ok(&["query", "FROM changes", "--output", "result.parquet", "--snapshot", text(&snapshot)]);
+        tracker.ok(&["query", "SELECT * FROM changes", "--output", "result.parquet", "--snapshot", text(&snapshot)]);
         let mut python = Command::new("python3");
         python.args(["-c", include_str!("elsewhere.py")]).arg(tracker.path("result.parquet"));
         assert_eq!(ends(0, python.current_dir(snapshot).env("TZ", "Pacific/Auckland")).0, "11 tables agree\n");

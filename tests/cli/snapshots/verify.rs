@@ -103,7 +103,8 @@ fn a_doctored_summary_fails_though_it_is_signed_again() {
 fn a_change_dropped_from_the_hashes_edition_fails() {
     let tracker = tracker();
     let snapshot = publish(&tracker, "2026-09-02", &["--edition", "hashes"]);
-    let doctored = Doctor::new(&tracker, &snapshot).rewrite("changes", "FROM changes WHERE numbers_only").sign();
+    let doctored =
+        Doctor::new(&tracker, &snapshot).rewrite("changes", "SELECT * FROM changes WHERE numbers_only").sign();
     says(tracker.fails(&["verify", &doctored]), "lacks the change");
 }
 

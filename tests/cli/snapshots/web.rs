@@ -120,8 +120,8 @@ fn pull_fetches_only_new_parts_and_read_commands_find_the_copy() {
     assert_eq!(reader.rows("SELECT count(*) FROM observations"), ["7"]);
     assert_eq!(reader.json(&["pull", &host.url])["fetched"]["new_parts"], 0);
 
-    let impostor = super::tracker().publish();
-    says(reader.fails(&["pull", text(&impostor)]), "pull into another folder");
+    let impostor = super::tracker();
+    says(reader.fails(&["pull", text(&impostor.publish())]), "pull into another folder");
 }
 
 #[test]
