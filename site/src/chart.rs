@@ -12,10 +12,10 @@ const CEILING: f64 = 8.0;
 const FLOOR: f64 = 190.0;
 
 const MOST_BARS: i32 = 130;
-/// Fewer would be too fat to read as a series.
-const FEWEST_BARS: usize = 14;
+/// Per cent of the chart's width.
+const WIDEST_BAR: f64 = 5.5;
 const MOST_TICKS: usize = 8;
-const GRID_STEPS: u64 = 4;
+const GRID_STEPS: u64 = 5;
 
 pub struct Series {
     pub name: &'static str,
@@ -118,9 +118,9 @@ impl<'a> Chart<'a> {
         let pixels_a_unit = (FLOOR - CEILING) / (steps * step) as f64;
         let grid = (0..=steps).map(|line| (FLOOR - (line * step) as f64 * pixels_a_unit, abbreviated(line * step)));
 
-        let slot = 100.0 / sums.len().max(FEWEST_BARS) as f64;
+        let slot = 100.0 / sums.len() as f64;
         let [in_full, on_axis] = period.formats();
-        let apart = sums.len().max(FEWEST_BARS).div_ceil(MOST_TICKS).max(if period == Period::Week { 5 } else { 1 });
+        let apart = sums.len().div_ceil(MOST_TICKS);
         let ticks = sums.keys().enumerate().step_by(apart);
         let ticks = ticks.map(|(place, start)| ((place as f64 + 0.5) * slot, start.strftime(on_axis).to_string()));
         Some(Self {
@@ -131,7 +131,7 @@ impl<'a> Chart<'a> {
                 left: place as f64 * slot,
                 values,
             })),
-            width: slot * 0.76,
+            width: WIDEST_BAR.min(slot * 0.76),
             name,
             series,
             sql,

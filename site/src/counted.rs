@@ -16,7 +16,7 @@ use crate::{
     Result,
     chart::{Chart, Series},
     filters,
-    wording::{Share, count, counted, day},
+    wording::{Share, count, counted, day, plural},
 };
 
 /// The queries that are shown as they come.
@@ -45,7 +45,7 @@ pub struct Counted {
 #[derive(Hash)]
 pub struct Number {
     pub value: String,
-    pub name: &'static str,
+    pub name: String,
     pub base: String,
 }
 
@@ -110,25 +110,18 @@ impl Counted {
 }
 
 fn numbers(totals: &Headline) -> [Number; 4] {
-    let number = |value, name, base| Number { value, name, base };
+    let number = |value, noun, base| Number { value: count(value), name: plural(value, noun), base };
     let since = totals.first_day.map_or("none yet".to_owned(), |first| format!("since {}", day(first)));
+    let on_servers = counted(totals.directive_servers, "server");
     [
-        number(
-            count(totals.servers),
-            "servers on record",
-            format!("{} of them have changed", count(totals.servers_changed)),
-        ),
-        number(count(totals.changes), "changes", since),
-        number(
-            count(totals.directive_increases),
-            "added directive words",
-            format!("like “always” or “never”, on {}", counted(totals.directive_servers, "server")),
-        ),
-        number(
-            Share { part: totals.numbers_only, whole: totals.changes }.to_string(),
-            "changed only numbers",
-            format!("{} of the {}", count(totals.numbers_only), counted(totals.changes, "change")),
-        ),
+        number(totals.servers, "server", format!("{} of them changed", count(totals.servers_changed))),
+        number(totals.changes, "change", since),
+        number(totals.directive_increases, "directive increase", format!("more words like “never”, on {on_servers}")),
+        Number {
+            value: Share { part: totals.numbers_only, whole: totals.changes }.to_string(),
+            name: "changed only numbers".to_owned(),
+            base: format!("{} of the {}", count(totals.numbers_only), counted(totals.changes, "change")),
+        },
     ]
 }
 

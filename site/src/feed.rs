@@ -61,7 +61,7 @@ impl File for Feed<'_> {
                     .iter()
                     .map(|label| Category { term: label.to_string(), ..Category::default() })
                     .collect(),
-                content: blocks.get(&item.diff(self.size)).map(html),
+                content: blocks.get(item.diff(self.size)).map(html),
                 ..Entry::default()
             }
         };

@@ -64,5 +64,5 @@ pub fn rule(rule: &str, _: &dyn Values) -> Result<Safe<String>> {
 
 #[filter_fn]
 pub fn block(block: Block, values: &dyn Values) -> Result<Safe<String>> {
-    Ok(Safe(askama::get_value::<Blocks>(values, Blocks::NAME)?.marked(&block)))
+    Ok(Safe(askama::get_value::<Blocks>(values, Blocks::NAME)?.marked(block)))
 }

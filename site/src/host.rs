@@ -14,9 +14,6 @@ use tooltrail_snapshots::{Destination, Location};
 
 use crate::{Error, Result};
 
-/// The only folders that a site's files are ever in, besides its root.
-const FOLDERS: [&str; 6] = ["assets", "changes", "days", "labels", "servers", "sources"];
-
 /// Where a file is written before it gets its name. What a kill leaves there is cleared by the next build.
 const UNFINISHED: &str = ".site/unfinished";
 
@@ -113,22 +110,18 @@ impl Host {
         Ok(())
     }
 
-    /// Deletes the files whose paths are `unwanted`, and says how many there were.
-    pub async fn delete(&self, unwanted: impl Fn(&str) -> bool) -> Result<usize> {
-        let mut deleted = 0;
-        for folder in FOLDERS {
-            deleted += match &self.files {
-                Files::Folder(root) => sweep(root, folder, &unwanted).map_err(self.blame(folder))?,
-                Files::Bucket(store) => {
-                    let listed = store.list(Some(&folder.into())).map_ok(|object| object.location);
-                    let paths = listed.try_filter(|path| std::future::ready(unwanted(path.as_ref())));
-                    let paths: Vec<_> = paths.try_collect().await.map_err(self.blame(folder))?;
-                    let gone = store.delete_stream(stream::iter(paths).map(Ok).boxed());
-                    gone.try_collect::<Vec<_>>().await.map_err(self.blame(folder))?.len()
-                }
-            };
+    /// Deletes the files directly in `folder` whose paths are `unwanted`, and says how many there were.
+    pub async fn delete(&self, folder: &str, unwanted: impl Fn(&str) -> bool) -> Result<usize> {
+        match &self.files {
+            Files::Folder(root) => sweep(root, folder, unwanted).map_err(self.blame(folder)),
+            Files::Bucket(store) => {
+                let listed = store.list_with_delimiter(Some(&folder.into())).await.map_err(self.blame(folder))?;
+                let paths = listed.objects.into_iter().map(|object| object.location);
+                let paths: Vec<_> = paths.filter(|path| unwanted(path.as_ref())).map(Ok).collect();
+                let gone = store.delete_stream(stream::iter(paths).boxed()).try_collect::<Vec<_>>();
+                Ok(gone.await.map_err(self.blame(folder))?.len())
+            }
         }
-        Ok(deleted)
     }
 }
 
@@ -152,18 +145,20 @@ fn replace(root: &Path, path: &str, content: &[u8]) -> io::Result<()> {
 }
 
 fn sweep(root: &Path, folder: &str, unwanted: impl Fn(&str) -> bool) -> io::Result<usize> {
+    let entries = match fs::read_dir(root.join(folder)) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(0),
+        entries => entries?,
+    };
     let mut deleted = 0;
-    let folder = Some(root.join(folder)).filter(|folder| folder.exists());
-    for entry in folder.into_iter().flat_map(|folder| walkdir::WalkDir::new(folder).contents_first(true)) {
+    for entry in entries {
         let entry = entry?;
-        if entry.file_type().is_dir() {
-            // This fails unless the folder is now empty.
-            let _ = fs::remove_dir(entry.path());
-        } else if entry.path().strip_prefix(root).ok().and_then(Path::to_str).is_some_and(&unwanted) {
+        if unwanted(&format!("{folder}/{}", entry.file_name().display())) {
             fs::remove_file(entry.path())?;
             deleted += 1;
         }
     }
+    // This fails unless the folder is now empty.
+    let _ = fs::remove_dir(root.join(folder));
     Ok(deleted)
 }
 

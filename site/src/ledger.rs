@@ -1,8 +1,11 @@
 //! Which files the site has, and what each was made from.
 
-use std::collections::HashSet;
+use std::{collections::HashSet, hash::Hash};
 
 use itertools::{EitherOrBoth, Itertools};
+use rayon::prelude::*;
+
+use crate::key::key_of;
 
 /// Another layout would get another number. A ledger that cannot be read only costs a full build.
 const HEADER: &[u8; 16] = b"tooltrail site 1";
@@ -10,38 +13,75 @@ const HEADER: &[u8; 16] = b"tooltrail site 1";
 /// The inputs of a file that may be missing, or may be from any build.
 const UNKNOWN: u64 = 0;
 
-/// The keys of a file's path and of its inputs.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+/// The keys of a file's path, folder and inputs. To delete it, its folder is searched for its path.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Stamp {
-    pub path: u64,
-    pub inputs: u64,
+    path: u64,
+    folder: u64,
+    inputs: u64,
 }
 
-/// A stamp for each file, in order.
+impl Stamp {
+    pub fn new(path: &str, inputs: impl Hash) -> Self {
+        let folder = path.rsplit_once('/').map_or("", |(folder, _)| folder);
+        Self { path: key_of(path), folder: key_of(folder), inputs: key_of(&inputs) }
+    }
+}
+
+/// A stamp for each file, in order of `path`.
 #[derive(Debug, Default, PartialEq, Eq)]
 pub struct Ledger(Vec<Stamp>);
 
 /// What it takes to get from the files in a ledger to those that are wanted.
-#[derive(Debug, Default, PartialEq, Eq)]
+#[derive(Default)]
 pub struct Work {
-    /// The place of each file to write among those wanted, in order, and whether there may be an earlier version.
-    pub stale: Vec<(usize, bool)>,
-    /// The keys of the paths to delete.
-    pub unwanted: HashSet<u64>,
+    /// In the order in which they are wanted.
+    pub stale: Vec<Stale>,
+    pub unwanted: Unwanted,
+}
+
+/// A file to write.
+pub struct Stale {
+    /// Its place among those that are wanted.
+    pub place: usize,
+    /// Whether there may be an earlier version of it.
+    pub existed: bool,
+}
+
+/// The files to delete.
+#[derive(Default)]
+pub struct Unwanted {
+    paths: HashSet<u64>,
+    folders: HashSet<u64>,
+}
+
+impl Unwanted {
+    pub fn has(&self, path: &str) -> bool {
+        self.paths.contains(&key_of(path))
+    }
+
+    pub fn is_in(&self, folder: &str) -> bool {
+        self.folders.contains(&key_of(folder))
+    }
 }
 
 impl Ledger {
     /// `None` if the bytes are not a ledger of this layout.
     pub fn parse(bytes: &[u8]) -> Option<Self> {
         let (numbers, []) = bytes.strip_prefix(HEADER)?.as_chunks() else { return None };
-        let stamps = numbers.iter().map(|number| u64::from_le_bytes(*number)).tuples();
-        let stamps: Vec<_> = stamps.map(|(path, inputs)| Stamp { path, inputs }).collect();
-        stamps.is_sorted_by(|one, next| one.path < next.path).then_some(Self(stamps))
+        let (stamps, []) = numbers.as_chunks() else { return None };
+        let stamps = stamps.iter().map(|numbers| numbers.map(u64::from_le_bytes));
+        let stamps: Vec<_> = stamps.map(|[path, folder, inputs]| Stamp { path, folder, inputs }).collect();
+        stamps.is_sorted_by_key(|stamp| stamp.path).then_some(Self(stamps))
     }
 
     pub fn to_bytes(&self) -> Vec<u8> {
-        let numbers: Vec<_> = self.0.iter().map(|stamp| [stamp.path, stamp.inputs].map(u64::to_le_bytes)).collect();
-        [HEADER, numbers.as_flattened().as_flattened()].concat()
+        let mut bytes = Vec::with_capacity(HEADER.len() + size_of_val(self.0.as_slice()));
+        bytes.extend(HEADER);
+        for Stamp { path, folder, inputs } in &self.0 {
+            bytes.extend([path, folder, inputs].map(|number| number.to_le_bytes()).as_flattened());
+        }
+        bytes
     }
 
     /// Trusts no file to be as it was written.
@@ -52,22 +92,23 @@ impl Ledger {
     /// Finds the work, and vouches no longer for any file that the work will touch. If the ledger is saved before
     /// the work begins, it stays true wherever the work is cut off.
     pub fn begin(&mut self, wanted: &[Stamp]) -> Work {
-        let mut work = Work::default();
-        let wanted = wanted.iter().copied().zip(0..).sorted_unstable();
+        let (mut work, mut wanted) = (Work::default(), wanted.iter().copied().zip(0..).collect_vec());
+        wanted.par_sort_unstable_by_key(|(stamp, _)| stamp.path);
         let pairs = self.0.iter().merge_join_by(wanted, |had, (wanted, _)| had.path.cmp(&wanted.path));
         let stamps = pairs.map(|pair| match pair {
             EitherOrBoth::Both(had, (wanted, _)) if *had == wanted => wanted,
             EitherOrBoth::Both(_, (wanted, place)) | EitherOrBoth::Right((wanted, place)) => {
-                work.stale.push((place, pair.is_both()));
+                work.stale.push(Stale { place, existed: pair.is_both() });
                 Stamp { inputs: UNKNOWN, ..wanted }
             }
             EitherOrBoth::Left(had) => {
-                work.unwanted.insert(had.path);
+                work.unwanted.paths.insert(had.path);
+                work.unwanted.folders.insert(had.folder);
                 Stamp { inputs: UNKNOWN, ..*had }
             }
         });
         self.0 = stamps.collect();
-        work.stale.sort_unstable();
+        work.stale.sort_unstable_by_key(|stale| stale.place);
         work
     }
 
@@ -78,8 +119,8 @@ impl Ledger {
         }
     }
 
-    pub fn deleted(&mut self, paths: &HashSet<u64>) {
-        self.0.retain(|stamp| !paths.contains(&stamp.path));
+    pub fn deleted(&mut self, unwanted: &Unwanted) {
+        self.0.retain(|stamp| !unwanted.paths.contains(&stamp.path));
     }
 }
 
@@ -91,39 +132,42 @@ mod tests {
 
     use super::*;
 
-    fn stamps() -> impl Strategy<Value = Vec<Stamp>> {
-        let files = collection::btree_map(0..12u64, 1..3u64, 0..12);
-        files
-            .prop_map(|files| Vec::from_iter(files.into_iter().map(|(path, inputs)| Stamp { path, inputs })))
-            .prop_shuffle()
+    /// Each file's path and content.
+    type Site = Vec<(String, u8)>;
+
+    fn site() -> impl Strategy<Value = Site> {
+        collection::btree_map("[ab]/[a-e]", 0..2u8, 0..8).prop_map(Vec::from_iter).prop_shuffle()
+    }
+
+    fn stamps(site: &Site) -> Vec<Stamp> {
+        site.iter().map(|(path, content)| Stamp::new(path, content)).collect()
     }
 
     proptest! {
         #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
 
         #[test]
-        fn a_build_repairs_any_that_were_cut_off(cut_off in collection::vec((stamps(), 0..12usize), 0..4), last in stamps()) {
+        fn a_build_repairs_any_that_were_cut_off(cut_off in collection::vec((site(), 0..8usize), 0..4), last in site()) {
             let (mut saved, mut files) = (Ledger::default().to_bytes(), BTreeMap::new());
-            for (wanted, writes) in cut_off {
-                let mut ledger = Ledger::parse(&saved).unwrap();
-                let work = ledger.begin(&wanted);
-                for (place, _) in work.stale.into_iter().take(writes) {
+            for (site, writes) in cut_off {
+                let (mut ledger, wanted) = (Ledger::parse(&saved).unwrap(), stamps(&site));
+                for Stale { place, .. } in ledger.begin(&wanted).stale.into_iter().take(writes) {
                     saved = ledger.to_bytes();
-                    files.insert(wanted[place].path, wanted[place].inputs);
+                    files.extend([site[place].clone()]);
                     ledger.written(wanted[place]);
                 }
             }
-            let work = Ledger::parse(&saved).unwrap().begin(&last);
-            files.extend(work.stale.iter().map(|(place, _)| (last[*place].path, last[*place].inputs)));
-            files.retain(|path, _| !work.unwanted.contains(path));
-            prop_assert_eq!(files, last.iter().map(|stamp| (stamp.path, stamp.inputs)).collect());
+            let Work { stale, unwanted } = Ledger::parse(&saved).unwrap().begin(&stamps(&last));
+            files.extend(stale.iter().map(|stale| last[stale.place].clone()));
+            files.retain(|path, _| !(unwanted.is_in(&path[..1]) && unwanted.has(path)));
+            prop_assert_eq!(files, BTreeMap::from_iter(last));
         }
 
         #[test]
-        fn any_bytes_are_refused_or_in_order(bytes in collection::vec(0..2u8, 0..70)) {
+        fn any_bytes_are_refused_or_read_whole(bytes in collection::vec(0..2u8, 0..80)) {
             prop_assert_eq!(Ledger::parse(&bytes), None);
-            let ledger = Ledger::parse(&[&HEADER[..], &bytes].concat());
-            prop_assert!(ledger.is_none_or(|ledger| ledger.0.is_sorted() && ledger.0.len() == bytes.len() / 16));
+            let bytes = [&HEADER[..], &bytes].concat();
+            prop_assert!(Ledger::parse(&bytes).is_none_or(|ledger| ledger.to_bytes() == bytes));
         }
     }
 }

@@ -36,11 +36,13 @@ mod ledger;
 mod pages;
 mod serve;
 mod standing;
+mod update;
 mod wording;
 
-pub use build::{Built, build};
+pub use build::build;
 pub use serve::Preview;
 use tooltrail_snapshots::Location;
+pub use update::Built;
 use url::Url;
 
 /// What a publisher chooses about a site.

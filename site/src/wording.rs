@@ -32,8 +32,12 @@ pub fn count(count: impl Serialize) -> String {
 
 /// Such as "1 tool" or "1,200 tools".
 pub fn counted(number: impl Serialize, noun: &str) -> String {
-    let number = count(number);
-    format!("{number} {noun}{}", if number == "1" { "" } else { "s" })
+    format!("{} {}", count(&number), plural(&number, noun))
+}
+
+/// The noun as it goes with the number.
+pub fn plural(number: impl Serialize, noun: &str) -> String {
+    [noun, if json!(number) == 1 { "" } else { "s" }].concat()
 }
 
 /// Some of a whole. It displays as "13.4%".

@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 
 use askama::Template;
 use itertools::Itertools;
+use jiff::ToSpan;
 use tooltrail_records::{Job, OK, Run, utc_date};
 
 use crate::{
@@ -20,6 +21,9 @@ const SERIES: [Series; 3] = [
     Series { name: "failed", tone: "alert" },
     Series { name: "skipped", tone: "minor" },
 ];
+const JOBS: [(Job, &str); 2] = [(Job::Crawl, "Remote servers"), (Job::Packages, "Package versions")];
+/// Few enough for a bar a day: the sum of a week's nights would count each server seven times.
+const CHARTED_DAYS: i64 = 120;
 const MOST_GAPS: usize = 20;
 
 #[derive(Template, Hash)]
@@ -38,22 +42,31 @@ struct JobRuns<'a> {
     chart: String,
 }
 
+impl<'a> JobRuns<'a> {
+    /// `None` if the job has had nothing to read.
+    fn new(job: Job, name: &'static str, newest_first: &[&'a Run]) -> Result<Option<Self>> {
+        let runs = newest_first.iter().filter(|run| run.job == job).collect_vec();
+        if runs.iter().all(|run| run.coverage.listed == 0) {
+            return Ok(None);
+        }
+        let since = utc_date(runs[0].started_at).saturating_sub(CHARTED_DAYS.days());
+        let days = runs.iter().map(|Run { started_at, coverage, .. }| {
+            (utc_date(*started_at), [coverage.read, coverage.failed, coverage.skipped].map(u64::from).to_vec())
+        });
+        let sql = format!(
+            "SELECT started_at, \"read\", failed, skipped\nFROM runs\n\
+             WHERE job = '{job}' AND started_at >= '{since}T00:00:00Z'\nORDER BY started_at;"
+        );
+        let chart = Chart::new(name, &SERIES, &sql, &days.filter(|(day, _)| *day >= since).collect_vec());
+        Ok(chart.map(|chart| chart.render()).transpose()?.map(|chart| Self { name, last: runs[0], chart }))
+    }
+}
+
 impl<'a> Coverage<'a> {
     pub fn new(runs: &'a [Run], servers: &'a [Server]) -> Result<Self> {
         let newest_first = runs.iter().sorted_by_key(|run| Reverse((run.started_at, run.run_id))).collect_vec();
-        let mut jobs = Vec::new();
-        for (job, name) in [(Job::Crawl, "Remote servers"), (Job::Packages, "Package versions")] {
-            let runs = newest_first.iter().filter(|run| run.job == job).collect_vec();
-            let days = runs.iter().map(|Run { started_at, coverage, .. }| {
-                (utc_date(*started_at), [coverage.read, coverage.failed, coverage.skipped].map(u64::from).to_vec())
-            });
-            let sql = format!(
-                "SELECT started_at, \"read\", failed, skipped\nFROM runs\nWHERE job = '{job}'\nORDER BY started_at;"
-            );
-            if let Some(chart) = Chart::new(name, &SERIES, &sql, &days.collect_vec()) {
-                jobs.push(JobRuns { name, last: runs[0], chart: chart.render()? });
-            }
-        }
+        let jobs = JOBS.into_iter().filter_map(|(job, name)| JobRuns::new(job, name, &newest_first).transpose());
+        let jobs = jobs.try_collect()?;
         let by_source = servers.iter().into_group_map_by(|server| server.target.source.as_str());
         let gaps = newest_first.into_iter().filter(|run| run.gap.is_some() || run.finished_at.is_none());
         Ok(Self {

@@ -30,6 +30,12 @@ const ASSETS: [(&str, &str); 4] = [
     (".nojekyll", ""),
 ];
 
+/// Every folder with files that come and go.
+pub fn folders() -> impl Iterator<Item = String> {
+    let by_id = (0..=u8::MAX).flat_map(|digits| ["changes", "servers"].map(|kind| format!("{kind}/{digits:02x}")));
+    by_id.chain(["assets", "days", "labels", "servers", "sources"].map(str::to_owned))
+}
+
 /// The files in the order to write them: a page comes after those that it links to, where it can.
 ///
 /// `sources` begins with the one for the front page.

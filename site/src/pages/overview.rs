@@ -33,10 +33,19 @@ pub fn files<'a>(sources: &'a [Counted], newest_first: &[Item<'a>], date: Date) 
         let newest = newest_first.iter().filter(|item| item.target.source == counted.source).take(CANDIDATES).copied();
         let featured = newest.clone().min_by_key(|item| plainness(item));
         let others = newest.filter(|item| featured.is_none_or(|featured| featured.change != item.change));
-        let latest = others.unique_by(|item| &item.target.operator).take(LATEST).collect();
+        let latest = varied(others.collect());
         files.push(Box::new(Overview { path: path.clone(), date, counted, sources: paths.clone(), featured, latest }));
     }
     files
+}
+
+/// A few of the newest. A few operators make most changes, so each operator, and then each server, gets its turn first.
+fn varied(newest_first: Vec<Item<'_>>) -> Vec<Item<'_>> {
+    let all = newest_first.iter().enumerate();
+    let of_operators = all.clone().unique_by(|(_, item)| &item.target.operator);
+    let of_servers = all.clone().unique_by(|(_, item)| item.target.target_id);
+    let places = of_operators.chain(of_servers).chain(all).map(|(place, _)| place).unique().take(LATEST);
+    places.sorted().map(|place| newest_first[place]).collect()
 }
 
 /// Least for the change that best shows what the record is for: words that tell a model what to do, and few of them.
@@ -62,7 +71,6 @@ struct Overview<'a> {
     /// Each source, and its page.
     sources: Vec<(&'a str, String)>,
     featured: Option<Item<'a>>,
-    /// One for each operator, since a few make most changes.
     latest: Vec<Item<'a>>,
 }
 

@@ -20,6 +20,12 @@ fn feed(tracker: &Tracker, path: &str) -> Feed {
     page(tracker, path).parse().unwrap()
 }
 
+fn unescaped(html: &str) -> String {
+    ['"', '\'', '<', '>', '&']
+        .into_iter()
+        .fold(html.to_owned(), |html, mark| html.replace(&format!("&#{};", mark as u8), &mark.to_string()))
+}
+
 fn titles(feed: &Feed) -> Vec<&str> {
     feed.entries.iter().map(|entry| entry.title.as_str()).collect()
 }
@@ -38,8 +44,6 @@ fn the_front_page_has_the_figures_of_stats_and_sql_that_gives_them() {
     assert!(front.contains("3 Sep 2026: 1 directive increase, 0 other, 0 numbers only"));
 
     let shown = Regex::new(r"(?s)<pre[^>]*><code>(.*?)</code>").unwrap();
-    let unescaped =
-        |html: &str| html.replace("&#39;", "'").replace("&#60;", "<").replace("&#62;", ">").replace("&#38;", "&");
     let results: Vec<_> = shown
         .captures_iter(&front)
         .map(|sql| tracker.write("shown.sql", unescaped(&sql[1])))
@@ -147,9 +151,12 @@ fn a_crawl_gives_coverage_outages_and_moves() {
     assert_whole(&tracker);
 
     assert!(page(&tracker, "coverage.html").contains("<dd>1 auth required</dd>"));
+    let sql = Regex::new(r"(?s)SELECT started_at.*?started_at;").unwrap();
+    let sql = unescaped(sql.find(&page(&tracker, "coverage.html")).unwrap().as_str());
+    assert!(tracker.rows(&sql).iter().map(|row| row.ends_with(",1,1,0")).eq([true, true]));
     let id = known(&tracker)["com.example/locked"].target.target_id;
     let locked = page(&tracker, &format!("servers/{id:.2}/{id}.html"));
-    assert!(locked.contains("auth_required") && locked.contains("never been read"));
+    assert!(locked.contains("not read: auth required") && locked.contains("never been read"));
     let pages = files(&tracker.path("data/site")).into_values().map(|page| String::from_utf8_lossy(&page).into_owned());
     let moved: Vec<_> = pages.filter(|page| page.contains("Its name had pointed to")).collect();
     assert!(moved.len() == 1 && moved[0].contains(r#"<code>forward</code> <span class="status added">"#));
