@@ -35,6 +35,8 @@ impl Tracker {
         command.current_dir(self.scratch.path()).env("TOOLTRAIL_DATA", self.path("data")).args(args);
         command.env("HOME", self.path("home")).env_remove("XDG_CONFIG_HOME").env_remove("XDG_DATA_HOME");
         command.env_remove("XDG_STATE_HOME").env_remove("XDG_CACHE_HOME").env_remove("RUST_BACKTRACE");
+        // Looking for a sandbox must not reach this machine's own Docker daemon.
+        command.env("DOCKER_HOST", format!("unix://{}", self.path("docker.sock").display()));
         command
     }
 
