@@ -40,8 +40,12 @@ def compare(name: str, command: list[str], snapshot: str, sql: str) -> None:
     print(f"{name:40}{ours.wall_s:7.3f} s {ours.peak_mb:5} MB{theirs}", flush=True)
 
 
-def main(binary: str, snapshot: str, *names: str) -> None:
+def header() -> None:
     print(f"{'':40}{'tooltrail':>18}{'DuckDB process':>18}{'DuckDB engine':>18}")
+
+
+def main(binary: str, snapshot: str, *names: str) -> None:
+    header()
     explain = [binary, "stats", "--all", "--explain", "--json", "--snapshot", snapshot]
     for name, sql in json.loads(subprocess.check_output(explain)).items():
         if not names or name in names:

@@ -1,6 +1,6 @@
 //! The two files that change: `index.json` lists the snapshots at a location, and `latest.json` names the newest.
 
-use std::{fs, io, num::NonZeroUsize, path::Path};
+use std::{collections::BTreeSet, fs, io, num::NonZeroUsize, path::Path};
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
@@ -56,22 +56,25 @@ pub(crate) struct Index {
 impl Index {
     /// What is really in a folder: a kill may have kept a snapshot out of the index, and anyone may delete one.
     pub(crate) fn of_folder(folder: &Path) -> Result<Self> {
-        let written = read_document(folder, INDEX).ok().flatten().and_then(|bytes| serde_json::from_slice(&bytes).ok());
-        let mut index: Self = written.unwrap_or_default();
-        let names = dated_names(folder)?;
-        index.snapshots.retain(|entry| names.contains(&entry.name));
-        for name in names {
-            if index.snapshots.iter().all(|entry| entry.name != name) {
-                let entry = |bytes: Vec<u8>| {
-                    let manifest = Manifest::parse(&bytes, folder.join(&name).join(MANIFEST).display())?;
-                    Ok(Entry { name: name.clone(), ..Entry::new(&manifest, Id::of(bytes)) })
-                };
-                match read_document(&folder.join(&name), MANIFEST).and_then(|bytes| bytes.map(entry).transpose()) {
-                    Ok(entry) => entry.into_iter().for_each(|entry| index.add(entry)),
-                    Err(newer @ Error::Newer(_)) => return Err(newer),
-                    Err(error) => tracing::warn!("{error}"),
-                }
+        let written = read_document(folder, INDEX).ok().flatten().map(|bytes| serde_json::from_slice(&bytes));
+        let is_foreign = matches!(written, Some(Err(_)));
+        let mut index: Self = written.and_then(Result::ok).unwrap_or_default();
+        let mut unlisted = BTreeSet::from_iter(dated_names(folder)?);
+        index.snapshots.retain(|entry| unlisted.remove(&entry.name));
+        for name in unlisted {
+            let entry = |bytes: Vec<u8>| {
+                let manifest = Manifest::parse(&bytes, folder.join(&name).join(MANIFEST).display())?;
+                Ok(Entry { name: name.clone(), ..Entry::new(&manifest, Id::of(bytes)) })
+            };
+            match read_document(&folder.join(&name), MANIFEST).and_then(|bytes| bytes.map(entry).transpose()) {
+                Ok(entry) => entry.into_iter().for_each(|entry| index.add(entry)),
+                Err(newer @ Error::Newer(_)) => return Err(newer),
+                Err(error) => tracing::warn!("{error}"),
             }
+        }
+        // Beside snapshots, an index that cannot be read is a damaged one of ours, and is made again.
+        if is_foreign && index.snapshots.is_empty() {
+            return Err(Error::damaged(folder.join(INDEX).display(), "is not tooltrail's; choose another folder"));
         }
         Ok(index)
     }

@@ -49,7 +49,7 @@ pub use keys::{PublicKey, SigningKey};
 pub use location::Location;
 pub use manifest::{FORMAT_VERSION, Link, MANIFEST, Manifest, Part};
 pub use read::Snapshot;
-pub use shelf::{Shelf, is_in_snapshot};
+pub use shelf::{Shelf, is_in_snapshot, real_path};
 pub use sql::{Answer, Format, Params};
 pub use write::{Draft, Imprint, publish};
 

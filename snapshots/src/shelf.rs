@@ -1,11 +1,12 @@
 //! A folder of snapshots. One appears whole, by a rename, or not at all.
 
 use std::{
+    env,
     fs::{self, File, TryLockError},
     io::{self, Write},
     num::NonZeroUsize,
     os::unix::fs::MetadataExt,
-    path::{Path, PathBuf},
+    path::{Component, Path, PathBuf},
 };
 
 use rayon::prelude::*;
@@ -98,9 +99,22 @@ impl Shelf {
     }
 }
 
-/// Whether a folder, given without links, is a snapshot or is inside one.
-pub fn is_in_snapshot(folder: &Path) -> bool {
-    folder.ancestors().any(|above| [MANIFEST, SIGNATURE].iter().all(|file| above.join(file).exists()))
+/// Where a path leads, with links followed as far as it exists.
+pub fn real_path(path: &Path) -> PathBuf {
+    let step = |mut real: PathBuf, component| {
+        if component == Component::ParentDir {
+            _ = real.pop()
+        } else {
+            real.push(component)
+        }
+        real.canonicalize().unwrap_or(real)
+    };
+    path.components().fold(env::current_dir().unwrap_or_default(), step)
+}
+
+/// Whether a path is a snapshot or leads into one.
+pub fn is_in_snapshot(path: &Path) -> bool {
+    real_path(path).ancestors().any(|above| [MANIFEST, SIGNATURE].iter().all(|file| above.join(file).exists()))
 }
 
 /// Flushes a folder and what is in it, but for files that an earlier snapshot has flushed.

@@ -4,6 +4,7 @@ use std::{fs::File, io, path::Path};
 
 use anyhow::{Context as _, Result, bail, ensure};
 use tooltrail_records::OWN_SOURCE;
+use tooltrail_snapshots::Location;
 use tooltrail_store::Added;
 
 use crate::{
@@ -42,7 +43,9 @@ fn source_label(label: &str) -> Result<String> {
 }
 
 pub async fn run(context: &Context, args: Args) -> Result<Ending> {
-    let added = import(context, &args).await.with_context(|| format!("nothing was imported from {}", args.path))?;
+    let shown =
+        args.path.parse().map_or(args.path.clone(), |without_credentials: Location| without_credentials.to_string());
+    let added = import(context, &args).await.with_context(|| format!("nothing was imported from {shown}"))?;
     context.report(&added)?;
     Ok(Ending::Done)
 }

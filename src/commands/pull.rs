@@ -65,7 +65,6 @@ pub async fn run(context: &Context, Args { snapshot, to, trust }: Args) -> Resul
     if is_first && trust.key.is_none() {
         tracing::warn!("{}", untrusted(&original));
     }
-    tracing::info!("pulled {}; {fetched}", original.location());
     let public_key = original.manifest().public_key.clone();
     context.report(&Report { folder, manifest_sha256: original.id(), public_key, fetched })?;
     Ok(Ending::Done)

@@ -5,7 +5,7 @@ use std::{
     fs::{File, Permissions},
     io::{self, BufWriter, IsTerminal},
     os::unix::fs::PermissionsExt,
-    path::{self, Path, PathBuf},
+    path::{Path, PathBuf},
 };
 
 use anyhow::{Context as _, Result, bail, ensure};
@@ -14,7 +14,7 @@ use serde::Serialize;
 use strum::VariantNames;
 use tooltrail_figures::Query;
 use tooltrail_records::{Cell, Table, tables};
-use tooltrail_snapshots::{Answer, Format, is_in_snapshot, sql_type, table_page, tables_page};
+use tooltrail_snapshots::{Answer, Format, is_in_snapshot, real_path, sql_type, table_page, tables_page};
 
 use crate::{
     context::{Context, Ending},
@@ -122,8 +122,9 @@ async fn save(answer: Answer, format: Format, path: &Path) -> Result<()> {
         // A device or a pipe is written to, not replaced.
         return Ok(write(&File::create(path)?).await?);
     }
-    let folder = path::absolute(path)?.parent().context("it is not a file's name")?.canonicalize()?;
-    ensure!(!is_in_snapshot(&folder), "it is inside a snapshot, and a snapshot is never altered");
+    let path = real_path(path);
+    ensure!(!is_in_snapshot(&path), "it is inside a snapshot, and a snapshot is never altered");
+    let folder = path.parent().context("it is not a file's name")?;
     let file = tempfile::Builder::new().permissions(Permissions::from_mode(0o666)).tempfile_in(folder)?;
     write(file.as_file()).await?;
     file.persist(path)?;

@@ -31,6 +31,9 @@ pub(super) async fn receive(
             _ => new.push(part),
         }
     }
+    if snapshot.location().as_folder().is_none() {
+        tracing::info!("fetching {}; {}", snapshot.location(), Copied::of(snapshot, new.iter().copied()));
+    }
     let fetches = Vec::from_iter(new.iter().map(|part| fetch(snapshot, part, &workbench)));
     stream::iter(fetches).buffer_unordered(AT_ONCE).try_collect::<()>().await?;
     for (path, content) in signed.documents(snapshot).await? {

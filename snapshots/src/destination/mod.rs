@@ -13,6 +13,7 @@ use crate::{
     Edition, Error, Location, Part, PublicKey, Result, Shelf, Snapshot,
     error::OnFile,
     index::{Entry, dated_names},
+    is_in_snapshot,
     read::POOL,
     storage::{Storage, bucket::key},
 };
@@ -65,6 +66,9 @@ impl Destination {
     pub fn new(location: &Location) -> Result<Self> {
         let root = Storage::new(location)?;
         let kind = match (location, root.bucket()) {
+            (Location::Folder(folder), _) if is_in_snapshot(folder) => {
+                return Err(Error::Refused(format!("{location} is in a snapshot, and a snapshot is never altered")));
+            }
             (Location::Folder(folder), _) => Kind::Folder(folder.clone()),
             (Location::Bucket(url), Some(bucket)) if !bucket.anonymous => Kind::Bucket(Pool {
                 root: root.clone(),

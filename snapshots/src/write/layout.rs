@@ -46,7 +46,13 @@ fn wants_bloom_filter(table: &str, column: &str) -> bool {
 
 pub(super) fn properties(table: &Table, period: &Period) -> WriterProperties {
     let zstd = |level| Compression::ZSTD(ZstdLevel::try_new(level).expect("zstd has this level"));
-    let [repeating, prose] = if period.is_archive { [17, 17] } else { [3, 6] };
+    // The more there is, the less time each byte gets.
+    let [repeating, prose] = match period.tally.bytes >> 20 {
+        _ if period.is_archive => [17, 17],
+        ..4 => [3, 6],
+        4..128 => [3, 3],
+        _ => [3, 1],
+    };
     let mut properties = WriterProperties::builder()
         .set_created_by("tooltrail".into())
         .set_compression(zstd(repeating))

@@ -6,6 +6,7 @@ mod periods;
 
 use std::{collections::BTreeMap, path::Path};
 
+use itertools::Itertools;
 use jiff::{SignedDuration, Timestamp, civil::Date};
 use tooltrail_definitions::Id;
 use tooltrail_records::{
@@ -59,14 +60,14 @@ impl Draft {
         key: &PublicKey,
     ) -> Result<Self> {
         let Imprint { date, now, edition, publisher, license, previous, taken_names } = imprint;
-        if let Some(previous) = &previous
-            && !previous.is_held_by(record).await?
-        {
-            return Err(Error::Refused(format!(
-                "the store lacks observations that {0} has, so the next snapshot would lose them; restore them with \
-                 `tooltrail import {0}`, or publish somewhere else",
-                previous.location()
-            )));
+        for before in previous.iter().chain(earlier).dedup_by(|one, other| one.id() == other.id()) {
+            if !before.is_held_by(record).await? {
+                return Err(Error::Refused(format!(
+                    "the store lacks observations that {0} has, so the next snapshot would lose them; restore them with \
+                     `tooltrail import {0}`, or to start afresh, move the old snapshots aside",
+                    before.location()
+                )));
+            }
         }
         let today = record.days(Observation::table()).map_err(Error::Record)?.last().map_or(UNDATED, |(day, _)| *day);
         let (workbench, mut parts, mut written) = (shelf.workbench()?, BTreeMap::<_, Vec<_>>::new(), Vec::new());

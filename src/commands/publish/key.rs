@@ -2,11 +2,11 @@
 
 use std::{
     env, fmt,
-    path::{self, Path, PathBuf},
+    path::{Path, PathBuf},
 };
 
 use anyhow::{Context as _, Result, anyhow, ensure};
-use tooltrail_snapshots::{Error, SigningKey};
+use tooltrail_snapshots::{Error, SigningKey, real_path};
 
 use crate::{context::Context, text};
 
@@ -71,7 +71,7 @@ impl Options {
         for folder in public {
             for file in self.signing_key_file.iter().chain([&context.data.join(OWN_KEY)]) {
                 ensure!(
-                    !resolved(file)?.starts_with(resolved(folder)?),
+                    !real_path(file).starts_with(real_path(folder)),
                     "the signing key {} would be inside {}, which is published; keep the two apart",
                     file.display(),
                     folder.display()
@@ -80,14 +80,6 @@ impl Options {
         }
         Ok(())
     }
-}
-
-/// A path with links followed, as far as it exists.
-fn resolved(path: &Path) -> Result<PathBuf> {
-    let path = path::absolute(path)?;
-    let known =
-        path.ancestors().find_map(|above| Some(above.canonicalize().ok()?.join(path.strip_prefix(above).ok()?)));
-    Ok(known.unwrap_or(path))
 }
 
 /// Says what to do when a destination has another key's snapshots.

@@ -12,7 +12,7 @@ use anyhow::{Context as _, Result, ensure};
 use jiff::civil::Date;
 use serde::Serialize;
 use tooltrail_definitions::Id;
-use tooltrail_records::utc_date;
+use tooltrail_records::{Observation, Row, utc_date};
 use tooltrail_snapshots::{
     Copied, Destination, Draft, Edition, Error, Imprint, Location, PublicKey, Shelf, SigningKey, Snapshot,
 };
@@ -157,6 +157,13 @@ pub async fn stage(context: &Context, options: &Options) -> Result<Report> {
     let (snapshot, written) = newest.context("no edition was written")?;
     let (manifest, folder) = (snapshot.manifest(), PathBuf::from(snapshot.location().to_string()));
     tracing::info!("wrote {}; {written}", manifest.name);
+
+    if manifest.rows(Observation::table().name) == 0 {
+        tracing::warn!(
+            "the store in {} has no observations; add some with `crawl` or `import`",
+            context.data.display()
+        );
+    }
 
     let (mut sent, mut pruned) = (None, Vec::new());
     if let Some(destination) = &destination {

@@ -17,7 +17,7 @@ fn the_first_publish_makes_a_key_that_only_its_owner_reads_and_nothing_published
     for path in files(&tracker.path("public")).keys() {
         assert!(!String::from_utf8_lossy(&fs::read(tracker.path("public").join(path)).unwrap()).contains(&secret));
     }
-    for around in ["data", ".", "public/../data"] {
+    for around in ["data", ".", "public/../data", "new/../data"] {
         says(tracker.fails(&["publish", "--to", around]), "which is published");
     }
 }

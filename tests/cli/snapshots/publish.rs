@@ -154,5 +154,8 @@ fn a_place_that_cannot_be_written_is_refused_before_any_work() {
     let tracker = tracker();
     says(tracker.fails(&["publish", "--to", "http://127.0.0.1:1/x"]), "can only be read");
     says(tracker.ends(2, &["publish", "--to", "ftp://127.0.0.1/x"]).1, "`ftp://` is not supported");
+    tracker.write("website/index.json", r#"{"pages": []}"#);
+    says(tracker.fails(&["publish", "--to", "website"]), "index.json is not tooltrail's");
     assert!(!tracker.path("data/snapshots").exists());
+    says(tracker.fails(&["publish", "--to", text(&tracker.publish().join("more"))]), "a snapshot is never altered");
 }

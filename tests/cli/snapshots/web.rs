@@ -141,6 +141,7 @@ fn what_a_host_alters_or_lacks_is_not_kept() {
         reader.fails(&["pull", &with_secrets]),
         format!("tooltrail: there is no snapshot at {}/elsewhere\n", host.url)
     );
+    assert!(!reader.fails(&["import", &with_secrets]).contains("hunter2"));
     let mut latest = read_json(tracker.path("www/latest.json"));
     latest["name"] = "../private".into();
     tracker.write("www/latest.json", latest.to_string());
