@@ -1,6 +1,7 @@
 //! `site`.
 
 mod browser;
+mod bucket;
 mod nights;
 mod pages;
 
@@ -62,14 +63,17 @@ fn server_stem(address: &str) -> String {
     format!("servers/{id:.2}/{id}")
 }
 
-/// The site's own files by path, without the snapshots beside them.
+/// Whether a file is the site's own, and not of the snapshots beside it.
+fn is_own(path: &str) -> bool {
+    !path.starts_with(char::is_numeric) && !path.starts_with("parts/") && !["index.json", "latest.json"].contains(&path)
+}
+
+/// The site's own files, by path.
 fn files(site: &Path) -> BTreeMap<String, Vec<u8>> {
     let entries =
         walkdir::WalkDir::new(site).into_iter().map(Result::unwrap).filter(|entry| entry.file_type().is_file());
     let paths = entries.map(|entry| entry.path().strip_prefix(site).unwrap().to_str().unwrap().to_owned());
-    let own = paths
-        .filter(|path| !path.starts_with(char::is_numeric) && !["index.json", "latest.json"].contains(&path.as_str()));
-    own.map(|path| (path.clone(), fs::read(site.join(path)).unwrap())).collect()
+    paths.filter(|path| is_own(path)).map(|path| (path.clone(), fs::read(site.join(path)).unwrap())).collect()
 }
 
 fn page(tracker: &Tracker, path: &str) -> String {
