@@ -7,13 +7,15 @@ use std::{
 };
 
 use anyhow::{Context as _, Result, ensure};
-use encoding_rs_io::DecodeReaderBytesBuilder;
 use jiff::{civil::Time, tz::Offset};
 use tooltrail_definitions::Toolset;
 use tooltrail_history::When;
 use tooltrail_records::utc_date;
 
-use crate::times::{InvalidTime, parse_time};
+use crate::{
+    text,
+    times::{InvalidTime, parse_time},
+};
 
 const LARGEST_FILE: u64 = 64 << 20;
 
@@ -72,15 +74,10 @@ pub fn read_stdin() -> Result<Toolset> {
 }
 
 fn read(file: impl Read) -> Result<Toolset> {
-    let mut text = Vec::new();
-    DecodeReaderBytesBuilder::new()
-        .utf8_passthru(true)
-        .strip_bom(true)
-        .build(file)
-        .take(LARGEST_FILE + 1)
-        .read_to_end(&mut text)?;
-    ensure!(text.len() as u64 <= LARGEST_FILE, "larger than the limit of {} MiB", LARGEST_FILE >> 20);
-    Ok(Toolset::from_saved(str::from_utf8(&text).ok().context("not UTF-8; save it as UTF-8")?)?)
+    let mut limited = file.take(LARGEST_FILE + 1);
+    let text = text::decode(&mut limited);
+    ensure!(limited.limit() > 0, "larger than the limit of {} MiB", LARGEST_FILE >> 20);
+    Ok(Toolset::from_saved(&text?)?)
 }
 
 #[cfg(test)]

@@ -70,7 +70,7 @@ fn a_file_reads_the_same_however_it_was_saved() {
 fn a_file_that_is_no_list_is_named_with_the_cause() {
     let tracker = with_two_lists();
     for (content, cause) in [
-        (&b"[{\"name\": \"caf\xe9\"}]"[..], "not UTF-8"),
+        (&b"[{\"name\": \"caf\xe9\"}]"[..], "valid UTF-8"),
         (b"[\n{\"name\": }]", "line 2"),
         (br#"{"tools": [], "nextCursor": "2"}"#, "only a part of the list"),
         (b"", "no list of tools"),
@@ -79,6 +79,8 @@ fn a_file_that_is_no_list_is_named_with_the_cause() {
         let error = tracker.fails(&["diff", "old.json", "bad.json"]);
         assert!(error.starts_with("tooltrail: bad.json: ") && error.contains(cause), "{error}");
     }
+    File::create(tracker.path("huge.json")).unwrap().set_len(1 << 30).unwrap();
+    assert!(tracker.fails(&["diff", "old.json", "huge.json"]).contains("limit of 64 MiB"));
     assert!(tracker.fails(&["diff", "old.json", "gone.json"]).contains("gone.json: No such file"));
     assert!(tracker.fails(&["diff", "old.json", "gone"]).contains("`gone` is not a file"));
 }
