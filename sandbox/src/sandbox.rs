@@ -2,7 +2,7 @@
 
 use std::{io, path::PathBuf, time::Duration};
 
-use tokio::time::sleep;
+use tokio::{sync::RwLock, time::sleep};
 
 use crate::{
     Configured, Ecosystem, Failure, Hints, Launch, Outcome, Package, Reason, Release, Releases, Settings, Stage,
@@ -41,6 +41,8 @@ pub struct Sandbox {
     machine: Machine,
     npm: Npm,
     pypi: Pypi,
+    /// Shared by installations, except one that has to be alone.
+    installing: RwLock<()>,
 }
 
 impl Sandbox {
@@ -57,6 +59,7 @@ impl Sandbox {
                 machine: Machine { settings, session, engine, cache },
                 npm: Npm::new(),
                 pypi: Pypi::default(),
+                installing: RwLock::default(),
             }),
             Err(unavailable) => {
                 session.end().await;
@@ -150,13 +153,21 @@ impl Sandbox {
     }
 
     async fn install(&self, order: &Order) -> Result<Installed, Failure> {
-        let installing = async {
-            match order.package.ecosystem() {
-                Ecosystem::Npm => self.npm.install(&self.machine, order).await,
-                Ecosystem::Pypi => self.pypi.install(&self.machine, order).await,
-            }
+        let installing = async || match order.package.ecosystem() {
+            Ecosystem::Npm => self.npm.install(&self.machine, order).await,
+            Ecosystem::Pypi => self.pypi.install(&self.machine, order).await,
         };
-        self.with_index(Stage::Install, &order.package, installing).await
+        let attempt = || self.with_index(Stage::Install, &order.package, installing());
+        let shared = self.installing.read().await;
+        match attempt().await {
+            // Only the whole cache can be measured, so another package may be to blame.
+            Err(failure) if failure.reason == Reason::InstallTooLarge => {
+                drop(shared);
+                let _alone = self.installing.write().await;
+                attempt().await
+            }
+            result => result,
+        }
     }
 
     /// Does work that downloads, within the limits of time and disk.

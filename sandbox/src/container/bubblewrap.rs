@@ -12,6 +12,7 @@ use tokio::process::Command;
 use super::{
     Job, LINKS, MOST_TASKS, Mount, SHARED_MEMORY,
     process::{Plan, Watch},
+    watchdog,
 };
 use crate::{
     session::{ETC, NOBODY, Session, is_root},
@@ -43,6 +44,7 @@ pub struct Bubblewrap {
 impl Bubblewrap {
     pub fn find(session: &Session) -> Result<Self, String> {
         let program = which("bwrap").ok_or("it is not installed (apt-get install bubblewrap)")?;
+        watchdog::check()?;
         #[cfg(target_os = "linux")]
         fs::write(session.folder.join(SECCOMP_FILE), super::seccomp::filter()?).map_err(|error| error.to_string())?;
         Ok(Self { program })
@@ -90,7 +92,9 @@ impl Bubblewrap {
             mount.source = staged;
         }
         let nobody = NOBODY.to_string();
-        command.args(["--", "/usr/bin/setpriv", "--reuid", &nobody, "--regid", &nobody, "--clear-groups"]);
+        // bubblewrap gives up the right to signal another user's process, so its death alone would end nothing.
+        command.args(["--", "/usr/bin/unshare", "--pid", "--mount-proc", "--kill-child"]);
+        command.args(["/usr/bin/setpriv", "--reuid", &nobody, "--regid", &nobody, "--clear-groups"]);
         command.args(["--no-new-privs", "--inh-caps", "-all", "--pdeathsig", "KILL"]);
     }
 }

@@ -8,6 +8,7 @@ use tokio::process::Command;
 use super::{
     Job, MOST_TASKS, Mount, SHARED_MEMORY,
     process::{Plan, Watch},
+    watchdog,
 };
 use crate::{
     Backend, Settings,
@@ -55,6 +56,9 @@ impl Oci {
         if !has_cgroups && !is_podman {
             return Err("it cannot cap memory and processes (give it cgroups)".to_owned());
         }
+        if !has_cgroups {
+            watchdog::check()?;
+        }
         session.own_containers(&program).await.map_err(|error| error.to_string())?;
 
         let has = |name: &str| if is_podman { which(name).is_some() } else { !info["Runtimes"][name].is_null() };
@@ -101,8 +105,8 @@ impl Oci {
             command.args(is_gvisor.then_some("--runtime-flag=network=none"));
         }
         let watch = if self.has_cgroups {
-            // gVisor's own threads count too, and it dies without a word when they run out.
-            let (memory, tasks) = (job.memory.to_string(), if is_gvisor { 4 * MOST_TASKS } else { MOST_TASKS });
+            // gVisor's own threads count too, and it dies without a word when they run out: it keeps count itself.
+            let (memory, tasks) = (job.memory.to_string(), if is_gvisor { 8 * MOST_TASKS } else { MOST_TASKS });
             command.args(["--memory", &memory, "--memory-swap", &memory, "--pids-limit", &tasks.to_string()]);
             Watch::Kernel
         } else {
@@ -122,7 +126,7 @@ impl Oci {
             let mode = if mount.writable { "rw" } else { "ro" };
             command.args(["--volume", &format!("{}:{}:{mode}", plain(&mount.source)?, plain(&mount.target)?)]);
         }
-        command.arg("--").arg(&self.image).args(job.confined(None));
+        command.arg("--").arg(&self.image).args(job.confined(is_gvisor.then_some(MOST_TASKS)));
 
         let mut removal = vec![self.program.to_string_lossy().into_owned(), "rm".into(), "--force".into(), name];
         removal.extend(is_podman.then(|| "--time=0".to_owned()));

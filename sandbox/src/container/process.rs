@@ -2,7 +2,7 @@
 
 use std::{
     io,
-    path::PathBuf,
+    path::{Path, PathBuf},
     process::{ExitStatus, Stdio},
     sync::{Arc, LazyLock, Mutex, MutexGuard, PoisonError, mpsc},
     time::Duration,
@@ -168,19 +168,26 @@ async fn supervise(plan: Plan, memory: u64, output: Arc<Output>, started: Starte
     let start = timeout(LONGEST_START, until_started(&mut stderr)).await.unwrap_or_else(|late| Err(late.into()));
     let _ = started.send(start.map(|()| pipes));
 
-    let root = match &plan.watch {
-        Watch::Kernel => None,
-        Watch::Child => child.id(),
-        Watch::PidFile(file) => pid_in(file).await,
+    let own = child.id();
+    let watching = async {
+        let root = match &plan.watch {
+            Watch::Kernel => return std::future::pending().await,
+            Watch::Child => own,
+            Watch::PidFile(file) => pid_in(file).await,
+        };
+        match root {
+            Some(root) => watchdog::watch(root, memory).await,
+            // Nothing may run unwatched.
+            None => Reason::SandboxError,
+        }
     };
-    let watching = async { Some(watchdog::watch(root?, memory).await) };
     let life = async {
         drain(&mut stderr, &output).await;
         child.wait().await
     };
     let has_ended = tokio::select! {
         _ = life => true,
-        Some(reason) = watching => { output.note_breach(reason); false }
+        reason = watching => { output.note_breach(reason); false }
         () = output.breached() => false,
         () = dropped.cancelled() => false,
     };
@@ -200,8 +207,8 @@ async fn supervise(plan: Plan, memory: u64, output: Arc<Output>, started: Starte
 }
 
 /// podman may write the file just after the command has started.
-async fn pid_in(file: &PathBuf) -> Option<u32> {
-    for _ in 0..100 {
+async fn pid_in(file: &Path) -> Option<u32> {
+    for _ in 0..500 {
         if let Some(pid) = std::fs::read_to_string(file).ok().and_then(|pid| pid.trim().parse().ok()) {
             let _ = std::fs::remove_file(file);
             return Some(pid);

@@ -7,6 +7,12 @@ use crate::{Reason, toolchain::entries};
 
 const BETWEEN_LOOKS: Duration = Duration::from_millis(100);
 
+/// Fails on a kernel that does not list a process's children.
+pub fn check() -> Result<(), &'static str> {
+    let is_listed = Path::new("/proc/thread-self/children").exists();
+    is_listed.then_some(()).ok_or("it cannot cap memory on a kernel without CONFIG_PROC_CHILDREN")
+}
+
 /// Returns when the processes under `root` take more than they may.
 pub async fn watch(root: u32, memory: u64) -> Reason {
     loop {

@@ -34,6 +34,7 @@ uv venv --quiet --relocatable --python "$python" "$tree" && exec uv pip install 
 
 /// How many packages of one version may be taken from after the cutoff.
 const MOST_LATER: usize = 4;
+const PRERELEASES: &str = "--prerelease=allow";
 
 const SIGNS: [(Reason, &[&str]); 9] = [
     (Reason::DiskFull, &["no space left", "quota exceeded"]),
@@ -150,20 +151,26 @@ impl Setup {
     /// Many small libraries went without a wheel for years. One that has gained one since is taken from after the
     /// cutoff, as the choice is between that and no reading.
     async fn install(&self, machine: &Machine, order: &Order, python: &Path) -> Result<Installed, Failure> {
-        let mut later = Vec::new();
+        let (mut later, mut options) = (Vec::new(), Vec::new());
         loop {
             let tree = machine.new_tree()?;
-            let Err(said) = self.run_uv(machine, order, python, &tree.inside, &later).await? else {
+            let Err(said) = self.run_uv(machine, order, python, &tree.inside, &options).await? else {
                 let missing =
                     || Failure::new(Stage::Install, Reason::InstallFailed, "uv installed no such distribution");
                 return venv::survey(tree, &order.package, python, later).ok_or_else(missing);
             };
+            // pip takes a prerelease that a dependency asks for, and uv only one that we ask for.
+            if said.contains(PRERELEASES) && !options.iter().any(|option| option == PRERELEASES) {
+                options.push(PRERELEASES.to_owned());
+                continue;
+            }
             let names = WITHOUT_WHEEL.captures_iter(&said).map(|found| found[1].to_owned());
             let names: Vec<_> = names.filter(|name| !later.contains(name)).unique().collect();
             if order.cutoff.is_none() || names.is_empty() || later.len() >= MOST_LATER {
                 let reason = diagnose(&said, &SIGNS).unwrap_or(Reason::InstallFailed);
                 return Err(Failure::new(Stage::Install, reason, redact(&said, &self.indexes.secrets())));
             }
+            options.extend(names.iter().map(|name| format!("--exclude-newer-package={name}=3000-01-01")));
             later.extend(names);
         }
     }
@@ -174,13 +181,13 @@ impl Setup {
         order: &Order,
         python: &Path,
         tree: &str,
-        later: &[String],
+        options: &[String],
     ) -> Result<Result<String, String>, Failure> {
         let ours = |error| Failure::of_machine(Stage::Install, error);
         let command = ["sh", "-c", INSTALL, "sh", &python.to_string_lossy(), tree].map(str::to_owned);
         let mut job = machine.installer(command, "SSL_CERT_FILE").map_err(ours)?;
         job.command.extend(order.cutoff.map(|cutoff| format!("--exclude-newer={cutoff}")));
-        job.command.extend(later.iter().map(|name| format!("--exclude-newer-package={name}=3000-01-01")));
+        job.command.extend_from_slice(options);
         job.command.push("--".to_owned());
         job.command.extend(order.requirements.iter().cloned());
         job.programs.extend([("uv", self.uv.clone()), ("python3", python.to_owned())]);

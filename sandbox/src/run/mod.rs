@@ -32,7 +32,7 @@ const SIGNS: [(Reason, &[&str]); 5] = [
     (Reason::OutOfMemory, &["heap out of memory", "memoryerror", "cannot allocate memory", "allocation failed"]),
     (
         Reason::TooManyProcesses,
-        &["can't start new thread", "cannot fork", "resource temporarily unavailable", "eagain"],
+        &["can't start new thread", "cannot fork", "resource temporarily unavailable", "'eagain', syscall: 'spawn"],
     ),
     (
         Reason::NeedsBuild,
@@ -134,6 +134,7 @@ async fn converse(
     // A server that answers on stdio may have a port as well, so stdio is never cut short by a miss there.
     let (result, http_miss) = tokio::select! {
         biased;
+        () = output.breached() => (Err(protocol::Failure::new(Outcome::Exited, "")), None),
         result = &mut over_stdio => (result, None),
         result = over_http => match result {
             Ok(reading) if !output.stdout().contains("\"protocolVersion\"") => return Ok(reading),
