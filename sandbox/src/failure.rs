@@ -116,8 +116,21 @@ impl Failure {
     }
 }
 
-/// The first reason one of whose signs, all in lower case, is in `text`.
+/// The first reason one of whose signs, all in lower case, begins a word of `text`.
 pub(crate) fn diagnose(text: &str, signs: &[(Reason, &[&str])]) -> Option<Reason> {
     let text = text.to_lowercase().split_whitespace().collect::<Vec<_>>().join(" ");
-    signs.iter().find(|(_, signs)| signs.iter().any(|sign| text.contains(sign))).map(|(reason, _)| *reason)
+    let is_there = |sign: &&str| text.match_indices(sign).any(|(at, _)| !text[..at].ends_with(char::is_alphabetic));
+    signs.iter().find(|(_, signs)| signs.iter().any(is_there)).map(|(reason, _)| *reason)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_sign_inside_a_word_is_none() {
+        let signs = [(Reason::NeedsNetwork, &["enotfound"][..])];
+        assert_eq!(diagnose("ModuleNotFoundError: yaml", &signs), None);
+        assert_eq!(diagnose("getaddrinfo ENOTFOUND a", &signs), Some(Reason::NeedsNetwork));
+    }
 }

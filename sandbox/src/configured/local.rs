@@ -19,6 +19,7 @@ const NEED_THE_HOST: [&str; 9] = ["docker", "podman", "ssh", "wsl", "uv", "npm",
 
 /// A job that sees the command's program and the projects of the scripts among its arguments, read-only.
 pub fn local_job(configured: &Configured, machine: &Machine) -> Result<Job, Failure> {
+    let configured = &without_uv(configured).unwrap_or_else(|| configured.clone());
     let Configured { command, args, directory, .. } = configured;
     let (toolchain, name) = (&machine.engine.toolchain, file_name(command.as_ref()));
     if NEED_THE_HOST.contains(&name) {
@@ -26,25 +27,28 @@ pub fn local_job(configured: &Configured, machine: &Machine) -> Result<Job, Fail
     }
     let folders = if command.contains('/') { vec![directory.clone()] } else { search_path() };
     let found = folders.into_iter().map(|folder| folder.join(command)).find(|path| path.is_file());
+    // A virtual environment's Python is a link that must not be followed, and a tool's script one that must.
     let found = found.and_then(|path| Some(path.parent()?.canonicalize().ok()?.join(name)));
-    let venv = found.as_deref().and_then(prefix).filter(|folder| folder.join("pyvenv.cfg").is_file());
+    let real = found.as_ref().and_then(|found| found.canonicalize().ok());
+    let in_venv = [found, real.clone()].into_iter().flatten().find(|path| venv_of(path).is_some());
 
     let mut job = machine.server();
     let is_python = name.trim_end_matches(|last: char| last.is_ascii_digit() || last == '.') == "python";
-    let own_python = venv.map(|venv| venv.join("bin/python")).or(found.clone().filter(|_| is_python));
-    let own_python = own_python.and_then(|python| python.canonicalize().ok()).filter(|python| is_binary(python));
+    let own_python =
+        in_venv.as_deref().and_then(base_python).or(real.clone().filter(|real| is_python && is_binary(real)));
     let python = own_python.filter(|_| machine.engine.uses_host()).or(toolchain.pythons.first().cloned());
     job.programs.extend(toolchain.node.clone().map(|node| ("node", node)));
-    job.programs.extend(python.map(|python| ("python3", python)));
-    let program = match (name, &found, venv) {
-        (_, Some(found), Some(venv)) => {
-            job.mounts.push(Mount::in_place(venv));
-            found.clone()
+    job.programs.extend(python.into_iter().flat_map(|python| [("python3", python.clone()), ("python", python)]));
+    let program = match (in_venv, name) {
+        (Some(program), _) => {
+            // An editable install leads back to the project around the environment.
+            let venv = venv_of(&program).unwrap_or(&program);
+            job.mounts.push(Mount::in_place(venv.parent().filter(|folder| is_project(folder)).unwrap_or(venv)));
+            program
         }
-        ("node" | "nodejs", ..) => "node".into(),
-        _ if is_python => "python3".into(),
-        (_, found, _) => {
-            let real = found.as_ref().and_then(|found| found.canonicalize().ok());
+        (None, "node" | "nodejs") => "node".into(),
+        (None, _) if is_python => "python3".into(),
+        (None, _) => {
             let real = real.ok_or_else(|| refusal(format_args!("there is no program {command}")))?;
             job.mounts.push(Mount::in_place(&if is_binary(&real) { real.clone() } else { project(&real) }));
             real
@@ -57,13 +61,47 @@ pub fn local_job(configured: &Configured, machine: &Machine) -> Result<Job, Fail
         job.command.push(script.map_or_else(|| arg.clone(), |script| script.to_string_lossy().into_owned()));
     }
     // A module is looked for in the working folder.
-    let is_project = PROJECT_FILES.iter().any(|file| directory.join(file).is_file()) && !is_too_wide(directory);
-    job.mounts.extend((is_project && args.iter().any(|arg| arg == "-m")).then(|| Mount::in_place(directory)));
+    let runs_module = is_project(directory) && args.iter().any(|arg| arg == "-m");
+    job.mounts.extend(runs_module.then(|| Mount::in_place(directory)));
     if job.mounts.iter().any(|mount| directory.starts_with(&mount.target)) {
         job.directory.clone_from(directory);
     }
     configured.equip(&mut job);
     Ok(job)
+}
+
+/// What `uv run` comes to in a project whose environment has been made.
+fn without_uv(configured: &Configured) -> Option<Configured> {
+    let (mut words, mut directory, mut project) = (configured.args.iter(), configured.directory.clone(), None);
+    let mut runs = false;
+    let first = loop {
+        match words.next().filter(|_| file_name(configured.command.as_ref()) == "uv")?.as_str() {
+            "--directory" => directory.push(words.next()?),
+            "--project" => project = Some(directory.join(words.next()?)),
+            "--frozen" | "--locked" | "--no-sync" | "--quiet" | "-q" => {}
+            "run" if !runs => runs = true,
+            word => break Some(word).filter(|word| runs && !word.starts_with('-'))?,
+        }
+    };
+    let bin = project.as_ref().unwrap_or(&directory).join(".venv/bin");
+    let (program, script) = if first.ends_with(".py") { ("python", Some(first.to_owned())) } else { (first, None) };
+    let command = Some(bin.join(program)).filter(|path| path.is_file())?.to_str()?.to_owned();
+    let (args, variables) = (script.into_iter().chain(words.cloned()).collect(), configured.variables.clone());
+    Some(Configured { command, args, variables, directory })
+}
+
+fn venv_of(program: &Path) -> Option<&Path> {
+    prefix(program).filter(|folder| folder.join("pyvenv.cfg").is_file())
+}
+
+/// The interpreter of a virtual environment's program, by the path that the environment knows it by.
+fn base_python(program: &Path) -> Option<PathBuf> {
+    let mut links = ["python", "python3"].into_iter().filter_map(|name| program.with_file_name(name).read_link().ok());
+    links.find(|target| target.is_absolute())
+}
+
+fn is_project(folder: &Path) -> bool {
+    PROJECT_FILES.iter().any(|file| folder.join(file).is_file()) && !is_too_wide(folder)
 }
 
 fn is_script(path: &Path) -> bool {
@@ -76,7 +114,7 @@ fn project(script: &Path) -> PathBuf {
     let folders = || script.ancestors().skip(1).take_while(|folder| !is_too_wide(folder));
     // A package's dependencies lie beside it.
     let modules = folders().filter(|folder| folder.ends_with("node_modules")).last();
-    let project = || folders().find(|folder| PROJECT_FILES.iter().any(|file| folder.join(file).is_file()));
+    let project = || folders().find(|folder| is_project(folder));
     modules.or_else(project).or_else(|| folders().next()).unwrap_or(script).to_owned()
 }
 

@@ -105,7 +105,8 @@ impl Oci {
             command.args(is_gvisor.then_some("--runtime-flag=network=none"));
         }
         let watch = if self.has_cgroups {
-            // gVisor's own threads count too, and it dies without a word when they run out: it keeps count itself.
+            // gVisor takes up to eight of the host's threads for a process, and dies without a word when they run
+            // out. So it is given room, and enforces a lower cap itself.
             let (memory, tasks) = (job.memory.to_string(), if is_gvisor { 8 * MOST_TASKS } else { MOST_TASKS });
             command.args(["--memory", &memory, "--memory-swap", &memory, "--pids-limit", &tasks.to_string()]);
             Watch::Kernel
@@ -126,7 +127,7 @@ impl Oci {
             let mode = if mount.writable { "rw" } else { "ro" };
             command.args(["--volume", &format!("{}:{}:{mode}", plain(&mount.source)?, plain(&mount.target)?)]);
         }
-        command.arg("--").arg(&self.image).args(job.confined(is_gvisor.then_some(MOST_TASKS)));
+        command.arg("--").arg(&self.image).args(job.confined(is_gvisor.then_some(MOST_TASKS / 2)));
 
         let mut removal = vec![self.program.to_string_lossy().into_owned(), "rm".into(), "--force".into(), name];
         removal.extend(is_podman.then(|| "--time=0".to_owned()));

@@ -16,6 +16,7 @@ use crate::context::Context;
 
 /// Of so many attempts on the registry's packages, one may fail through our fault without making a gap.
 const ATTEMPTS_FOR_A_FAULT: u32 = 10;
+const MOST_FAULTS_IN_A_ROW: usize = 50;
 
 /// A run in progress.
 pub struct Ledger {
@@ -26,6 +27,7 @@ pub struct Ledger {
     gaps: Vec<String>,
     /// Failures of our machine or index.
     faults: Vec<Failure>,
+    faults_in_a_row: usize,
     /// Packages whose index has been asked since the last commit.
     asked: Vec<String>,
 }
@@ -33,7 +35,15 @@ pub struct Ledger {
 impl Ledger {
     pub fn new(store: Store, run: Run, is_named: bool) -> Self {
         let gaps = Vec::from_iter(run.gap.clone());
-        Self { store, report: Report::new(run), is_named, gaps, faults: Vec::new(), asked: Vec::new() }
+        Self {
+            store,
+            report: Report::new(run),
+            is_named,
+            gaps,
+            faults: Vec::new(),
+            faults_in_a_row: 0,
+            asked: Vec::new(),
+        }
     }
 
     pub fn skip(&mut self, reason: &str, count: usize) {
@@ -81,9 +91,8 @@ impl Ledger {
     pub fn add(&mut self, context: &Context, subject: &Subject, outcome: Outcome) -> Result<()> {
         let attempt = outcome.attempt(self.report.sandbox.as_deref().unwrap_or_default());
         self.report.run.coverage.count(&attempt.outcome);
-        let tried = Tried::new(&subject.package, &outcome);
-        tracing::debug!("{tried}");
-        self.report.versions.extend(self.is_named.then_some(tried));
+        self.report.versions.extend(self.is_named.then(|| Tried::new(&subject.package, &outcome)));
+        let faults_before = self.faults.len();
         let listed = match outcome.result {
             Ok(listed) => Some(Listed::Parsed(listed.toolset)),
             Err(failure) => {
@@ -93,11 +102,17 @@ impl Ledger {
                 None
             }
         };
+        self.faults_in_a_row = if self.faults.len() > faults_before { self.faults_in_a_row + 1 } else { 0 };
         let (target_id, at, run_id) = (subject.target.target_id, context.now(), self.report.run.run_id);
         self.commit(at, |batch| {
             batch.add_target(&subject.target)?;
             batch.record(Sighting { target_id, at, run_id, attempt, listed, wire_digest: None })
         })
+    }
+
+    /// Whether going on would only fill the record with our own failures.
+    pub fn is_hopeless(&self) -> bool {
+        self.faults_in_a_row >= MOST_FAULTS_IN_A_ROW
     }
 
     /// Stores the run as it stands.
@@ -107,7 +122,8 @@ impl Ledger {
 
     pub fn end(mut self, context: &Context) -> Result<Report> {
         let (faults, attempted) = (self.faults.len() as u32, self.report.run.coverage.attempted);
-        if let Some(last) = self.faults.pop().filter(|_| self.is_named || faults * ATTEMPTS_FOR_A_FAULT > attempted) {
+        let matters = self.is_named || self.is_hopeless();
+        if let Some(last) = self.faults.pop().filter(|_| matters || faults * ATTEMPTS_FOR_A_FAULT > attempted) {
             self.note_gap(format_args!(
                 "{faults} of {attempted} attempts failed through our machine or index, as in {last}"
             ));

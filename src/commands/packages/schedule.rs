@@ -38,7 +38,7 @@ pub async fn work(
     let mut deadline = std::pin::pin!(sleep(budget.unwrap_or(Duration::MAX)));
     let working = async {
         ledger.save(context)?;
-        loop {
+        while !ledger.is_hopeless() {
             for (place, subject) in unasked.by_ref().take(INDEX_REQUESTS_AT_ONCE - asking.len()) {
                 let sandbox = sandbox.clone();
                 asking.spawn(async move { (sandbox.releases(&subject.package).await, place, subject) });
@@ -50,10 +50,12 @@ pub async fn work(
                 let ((subject, release), sandbox) = (next.remove(), sandbox.clone());
                 reading.spawn(async move { (sandbox.read(&subject.package, &release, &subject.hints).await, subject) });
             }
+            if asking.is_empty() && reading.is_empty() {
+                break;
+            }
             tokio::select! {
                 biased;
-                () = std::future::ready(()), if asking.is_empty() && reading.is_empty() => return Ok(""),
-                () = context.stop.cancelled() => return Ok("not_reached"),
+                () = context.stop.cancelled() => break,
                 () = &mut deadline => return Ok("over_budget"),
                 Some(read) = reading.join_next() => {
                     let (outcome, subject) = read?;
@@ -72,6 +74,7 @@ pub async fn work(
                 }
             }
         }
+        Ok("not_reached")
     };
     let ending: Result<&str> = working.await;
     let left = unasked.len() + asking.len() + reading.len() + queue.len();
