@@ -9,8 +9,9 @@ import sys
 import tempfile
 from pathlib import Path
 
-from figures import compare, header
 from timing import timed
+
+from figures import compare, header
 
 QUERIES = {
     "count": "SELECT count(*) FROM changes",
