@@ -3,7 +3,8 @@
 use std::{
     fmt,
     fs::{File, Permissions},
-    io::{self, BufWriter, IsTerminal},
+    io::{self, BufWriter, IsTerminal, Write},
+    mem,
     os::unix::fs::PermissionsExt,
     path::{Path, PathBuf},
 };
@@ -12,6 +13,7 @@ use anyhow::{Context as _, Result, bail, ensure};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use serde::Serialize;
 use strum::VariantNames;
+use tooltrail_definitions::visible;
 use tooltrail_figures::Query;
 use tooltrail_records::{Cell, Table, tables};
 use tooltrail_snapshots::{Answer, Format, is_in_snapshot, real_path, sql_type, table_page, tables_page};
@@ -93,6 +95,7 @@ pub async fn run(context: &Context, args: Args) -> Result<Ending> {
             Some(path) => {
                 save(answer, format, path).await.with_context(|| format!("{} was not written", path.display()))?
             }
+            None if io::stdout().is_terminal() => answer.write(format, &mut Terminal(Vec::new())).await?,
             None => answer.write(format, &mut BufWriter::with_capacity(BUFFER_BYTES, io::stdout())).await?,
         }
     }
@@ -129,6 +132,25 @@ async fn save(answer: Answer, format: Format, path: &Path) -> Result<()> {
     write(file.as_file()).await?;
     file.persist(path)?;
     Ok(())
+}
+
+/// Stdout with control characters spelled out, which CSV and JSON would pass on. It holds the line that is not yet whole.
+struct Terminal(Vec<u8>);
+
+impl Write for Terminal {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.0.extend_from_slice(bytes);
+        if let Some(last) = memchr::memrchr(b'\n', bytes) {
+            let rest = self.0.split_off(self.0.len() - (bytes.len() - last - 1));
+            self.flush()?;
+            self.0 = rest;
+        }
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        io::stdout().write_all(visible(&String::from_utf8_lossy(&mem::take(&mut self.0))).as_bytes())
+    }
 }
 
 /// What there is to ask.

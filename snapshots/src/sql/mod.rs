@@ -1,13 +1,17 @@
 //! SQL over a snapshot, through DataFusion.
 
 mod errors;
+mod json;
 mod output;
 mod table;
 
-use std::sync::Arc;
+use std::{collections::HashSet, sync::Arc};
 
 use datafusion::{
-    arrow::{array::RecordBatch, datatypes::SchemaRef},
+    arrow::{
+        array::RecordBatch,
+        datatypes::{Schema, SchemaRef},
+    },
     common::ScalarValue,
     error::DataFusionError,
     execution::{SendableRecordBatchStream, memory_pool::FairSpillPool, runtime_env::RuntimeEnvBuilder},
@@ -28,16 +32,26 @@ pub type Params<'a> = [(&'a str, Cell<'a>)];
 
 /// The rows of a query, which come as they are worked out.
 pub struct Answer {
+    schema: SchemaRef,
     batches: SendableRecordBatchStream,
 }
 
 impl Answer {
-    fn schema(&self) -> SchemaRef {
-        self.batches.schema()
+    /// A name that repeats, as after a join, gets a number: JSON and Parquet could keep only one such column.
+    fn new(batches: SendableRecordBatchStream) -> Self {
+        let (schema, mut taken) = (batches.schema(), HashSet::new());
+        let fields = schema.fields().iter().map(|field| {
+            let numbered = (1..).map(|number| format!("{}_{number}", field.name()));
+            let mut names =
+                [field.name().clone()].into_iter().chain(numbered.filter(|name| schema.index_of(name).is_err()));
+            field.as_ref().clone().with_name(names.find(|name| taken.insert(name.clone())).unwrap_or_default())
+        });
+        Self { schema: Arc::new(Schema::new(Vec::from_iter(fields))), batches }
     }
 
     async fn next(&mut self) -> Result<Option<RecordBatch>> {
-        self.batches.try_next().await.map_err(errors::explain)
+        let renamed = |batch: RecordBatch| Ok(RecordBatch::try_new(self.schema.clone(), batch.columns().to_vec())?);
+        self.batches.try_next().await.and_then(|batch| batch.map(renamed).transpose()).map_err(errors::explain)
     }
 }
 
@@ -55,8 +69,8 @@ impl Snapshot {
             let frame = self.engine(DEFAULT_MEMORY_BYTES).sql_with_options(sql, read_only).await?;
             frame.with_param_values(values)?.execute_stream().await
         };
-        let answer = Answer { batches: Box::pin(start).await.map_err(errors::explain)? };
-        if answer.schema().fields().is_empty() {
+        let answer = Answer::new(Box::pin(start).await.map_err(errors::explain)?);
+        if answer.schema.fields().is_empty() {
             return Err(Error::Sql("the query has no columns; begin it with SELECT *".into()));
         }
         Ok(answer)
@@ -97,6 +111,7 @@ impl Snapshot {
             let memory = Arc::new(FairSpillPool::new(memory_bytes));
             let runtime = RuntimeEnvBuilder::new().with_memory_pool(memory).build_arc();
             let engine = SessionContext::new_with_config_rt(config, runtime.expect("nothing is opened yet"));
+            engine.register_udf(json::function());
             for table in tables() {
                 let parts = table::Parts::new(table, self.files(table.name).cloned().collect());
                 engine.register_table(table.name, Arc::new(parts)).expect("each table has its own name");

@@ -68,7 +68,7 @@ impl Answer {
     }
 
     async fn table(mut self, out: &mut impl Write) -> Result<()> {
-        let schema = self.schema();
+        let schema = self.schema.clone();
         let shown = |text: &str| visible_line(text).into_owned();
         let mut lines = vec![Vec::from_iter(schema.fields().iter().map(|field| shown(field.name())))];
         let mut widths = None;
@@ -108,7 +108,7 @@ impl Answer {
     }
 
     async fn csv(mut self, out: &mut impl Write) -> Result<()> {
-        let schema = self.schema();
+        let schema = self.schema.clone();
         let is_text = Vec::from_iter(schema.fields().iter().map(|field| may_be_text(field.data_type())));
         let mut writer = csv::Writer::from_writer(out);
         let failed = |error: csv::Error| match error.into_kind() {
@@ -149,7 +149,7 @@ impl Answer {
             .set_compression(Compression::ZSTD(ZstdLevel::default()))
             .set_max_row_group_bytes(Some(PARQUET_GROUP_BYTES));
         let options = ArrowWriterOptions::new().with_properties(properties.build()).with_skip_arrow_metadata(true);
-        let mut writer = ArrowWriter::try_new_with_options(out, self.schema(), options).map_err(failed)?;
+        let mut writer = ArrowWriter::try_new_with_options(out, self.schema.clone(), options).map_err(failed)?;
         while let Some(batch) = self.next().await? {
             writer.write(&batch).map_err(failed)?;
         }

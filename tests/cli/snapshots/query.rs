@@ -35,6 +35,9 @@ shop    2  2026-09-02T03:00:00Z  NULL
     tracker.ok(&["query", PER_SERVER, "-o", "out.csv"]);
     assert_eq!(fs::read_to_string(tracker.path("out.csv")).unwrap(), as_format("csv"));
 
+    let twice = "SELECT a.server, b.server, 0 AS server_1 FROM targets a, targets b WHERE a.server < b.server";
+    assert_eq!(tracker.json(&["query", twice]), json!([{"server": "news", "server_2": "shop", "server_1": 0}]));
+
     let nothing = "SELECT server FROM targets WHERE false";
     assert_eq!(tracker.ok(&["query", nothing, "--format", "csv"]), "server\n");
     assert_eq!(tracker.json(&["query", nothing]), json!([]));
@@ -85,6 +88,18 @@ fn servers_text_stays_text_in_a_spreadsheet_and_a_terminal() {
     says(&table, "<U+001B>[2J<U+202E>");
     assert_eq!(table.lines().count(), 12);
     assert!(tracker.json(&["query", sql]).as_array().unwrap().iter().any(|row| row["=name"] == "=1+1"));
+}
+
+#[test]
+#[ignore = "needs script, from util-linux"]
+fn csv_on_a_terminal_has_no_control_characters() {
+    let tracker = published();
+    let line =
+        format!("{} --data data query 'SELECT chr(27) || chr(233)' --format csv", env!("CARGO_BIN_EXE_tooltrail"));
+    says(
+        ends(0, Command::new("script").args(["-qec", &line, "/dev/null"]).current_dir(tracker.path("."))).0,
+        "\n<U+001B>é\r\n",
+    );
 }
 
 #[test]
