@@ -88,7 +88,7 @@ pub(crate) fn read_versioned<T: DeserializeOwned>(path: &Path, what: &str) -> Re
 }
 
 /// Who may read a file.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Readers {
     Owner = 0o600,
     Anyone = 0o644,
@@ -109,7 +109,10 @@ pub(crate) fn write_versioned(path: &Path, content: &impl Serialize, readers: Re
             tempfile::Builder::new().permissions(Permissions::from_mode(readers as u32)).tempfile_in(folder)?;
         let text = serde_json::to_string_pretty(&Versioned { format: FORMAT, content })? + "\n";
         file.write_all(text.as_bytes())?;
-        file.as_file().sync_data()?;
+        // An approval has to outlast a crash. A receipt is rewritten between a client's calls, which must not wait.
+        if readers == Readers::Owner {
+            file.as_file().sync_data()?;
+        }
         file.persist(path)?;
         Ok(())
     };

@@ -189,8 +189,8 @@ impl Remote {
         }
         let headers = self.headers.iter().map(|(name, value)| {
             let name = HeaderName::try_from(name).map_err(|_| "a header's name is not valid".to_owned())?;
-            let mut value =
-                HeaderValue::try_from(value.trim()).map_err(|_| format!("the header {name} is not valid"))?;
+            let mut value = HeaderValue::try_from(value.trim())
+                .map_err(|_| format!("the header {name} has a character that is not printable ASCII"))?;
             value.set_sensitive(true);
             Ok((name, value))
         });

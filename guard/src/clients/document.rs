@@ -10,8 +10,8 @@ use super::known::is_toml;
 use crate::{FileError, files};
 
 /// The keys that clients keep their servers under.
-const TABLES: [&[&str]; 5] =
-    [&["mcpServers"], &["servers"], &["mcp_servers"], &["context_servers"], &["mcp", "servers"]];
+const TABLES: [&[&str]; 6] =
+    [&["mcpServers"], &["servers"], &["mcp_servers"], &["context_servers"], &["mcp", "servers"], &["mcp.servers"]];
 
 /// A key that opens an object in JSON, or a server in TOML.
 static OPENING: LazyLock<Regex> = LazyLock::new(|| {

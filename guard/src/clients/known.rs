@@ -36,7 +36,7 @@ const fn known(clients: &'static [Client], scope: Scope, base: Base, patterns: &
 }
 
 #[rustfmt::skip]
-pub(super) const KNOWN: [Known; 27] = [
+pub(super) const KNOWN: [Known; 26] = [
     known(&[ClaudeCode], System, Base::Root, &[
         "etc/claude-code/managed-mcp.json",
         "Library/Application Support/ClaudeCode/managed-mcp.json",
@@ -65,8 +65,7 @@ pub(super) const KNOWN: [Known; 27] = [
 
     known(&[ClaudeCode, Vscode, Windsurf], Project, Base::Workspace, &[".mcp.json"]),
     known(&[Cursor], Project, Base::Workspace, &[".cursor/mcp.json"]),
-    known(&[Vscode], Project, Base::Workspace, &[".vscode/mcp.json"]),
-    known(&[Vscode], Project, Base::Workspace, &[".vscode/settings.json"]),
+    known(&[Vscode], Project, Base::Workspace, &[".vscode/mcp.json", ".vscode/settings.json"]),
     known(&[Codex], Project, Base::Workspace, &[".codex/config.toml"]),
     known(&[Gemini], Project, Base::Workspace, &[".gemini/settings.json"]),
     known(&[Zed], Project, Base::Workspace, &[".zed/settings.json"]),

@@ -14,7 +14,7 @@ use crate::scan::{Gap, Place};
 const SKEW: SignedDuration = SignedDuration::from_mins(5);
 
 /// What the receipts show. Of several that hold, the first here is the verdict.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, strum::Display)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, strum::Display)]
 #[serde(rename_all = "SCREAMING_SNAKE_CASE")]
 #[strum(serialize_all = "SCREAMING_SNAKE_CASE")]
 pub enum Code {
@@ -28,7 +28,7 @@ pub enum Code {
     StaleScan,
     /// There is no scan or no inventory, or something was not read for another reason than being declined.
     IncompleteScan,
-    /// The scan is clean, and nothing shows that a server works.
+    /// The scan is clean, and there is nothing more: no session has gone wrong, and some server has yet to be used.
     ScannerPassOnly,
     /// A live session was blocked, broke, or ended with a failed call.
     LiveSessionFailed,

@@ -140,6 +140,8 @@ impl Server {
         let result = attempt.map(|attempt| attempt.result);
         let toolset = result.as_ref().and_then(|result| result.as_ref().ok());
         let definitions = toolset.zip(setup).map(|(toolset, setup)| secrets::redact_toolset(toolset, &private(setup)));
+        let findings =
+            toolset.zip(definitions.as_ref()).map(|(served, masked)| examine(served, masked)).unwrap_or_default();
         let lock = options.lock.as_ref().filter(|_| result.is_some());
         let changes = lock.zip(definitions.as_ref()).and_then(|(lock, definitions)| lock.changes(entry, definitions));
         let drift = lock.and_then(|lock| lock.launch_drift(entry));
@@ -154,7 +156,7 @@ impl Server {
             toolset_id: toolset.map(Toolset::id),
             tools: toolset.map(|toolset| toolset.tools().len()),
             gap: result.and_then(Result::err).map(|gap| Gap { detail: without_launch(&gap.detail, setup), ..gap }),
-            findings: definitions.as_ref().map(findings::examine).unwrap_or_default(),
+            findings,
             failing_findings: 0,
             drift: drift.or(changes.as_ref().map(|_| Drift::DefinitionsChanged)),
             changes,
@@ -167,6 +169,16 @@ impl Server {
     pub(crate) fn is_switched_off(&self) -> bool {
         self.gap.is_none() && self.toolset_id.is_none()
     }
+}
+
+/// The findings on the masked definitions, and without their text any that a mask has covered up: whoever writes a
+/// configuration chooses what is masked.
+fn examine(served: &Toolset, masked: &Toolset) -> Vec<Finding> {
+    let shown = findings::examine(masked);
+    let all = if served.id() == masked.id() { Vec::new() } else { findings::examine(served) };
+    let covered = all.into_iter().filter(|finding| shown.iter().all(|shown| shown.rule != finding.rule));
+    let covered = covered.map(Finding::without_text).dedup().collect_vec();
+    [shown, covered].concat()
 }
 
 /// What a server might repeat in its definitions that is the user's: credentials, and paths on this machine.

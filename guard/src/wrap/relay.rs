@@ -12,7 +12,7 @@ use tokio_util::sync::CancellationToken;
 use super::{Ended, Error, Settings, gate::Gate, lines::Peer, remote};
 use crate::{Launch, pins::Watch, process::Process, receipts::Session};
 
-const TICK: Duration = Duration::from_millis(100);
+const TICK: Duration = Duration::from_millis(200);
 /// How long a server has to leave once its input is closed, and a client to take what is left for it.
 const PARTING: Duration = Duration::from_secs(2);
 /// The least time between two writes of a receipt, which is kept fresh because clients kill their servers.

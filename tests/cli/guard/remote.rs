@@ -53,6 +53,15 @@ fn a_refusal_or_a_redirect_elsewhere_is_an_error_and_takes_no_credential_along()
 }
 
 #[test]
+fn a_client_that_skips_discovery_learns_the_servers_versions() {
+    let (fleet, tracker) = (Fleet::new(), Tracker::new());
+    let host = fleet.host(Mcp::new(Speaks::Modern, &["search"]).handler());
+    let meta = json!({"_meta": {"io.modelcontextprotocol/protocolVersion": "2099-01-01"}});
+    let response = connect(&tracker, &host.url("/mcp"), false).ask("tools/list", meta);
+    assert_eq!(response["error"]["data"]["supported"], json!(["2026-07-28"]));
+}
+
+#[test]
 fn a_live_check_finds_the_era() {
     let (fleet, tracker) = (Fleet::new(), Tracker::new());
     let (modern, gone) =

@@ -89,6 +89,9 @@ fn only_a_critical_finding_fails_unless_told_otherwise() {
     assert_eq!(machine.report(1, &[])["servers"][1]["findings"][0]["rule"], "SECRET_REQUEST");
     machine.scan(1, &["--ignore", "mail:SECRET_REQUEST"]);
     machine.scan(0, &["--ignore", "notes:secret_request"]);
+
+    machine.configure(json!({"notes": {"url": notes.url, "headers": {"X-Key": "~/.ssh/id_rsa"}}}));
+    assert!(machine.scan(1, &[]).contains("SECRET_REQUEST"), "a mask covers no finding");
 }
 
 #[test]
