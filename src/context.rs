@@ -14,6 +14,7 @@ use indicatif::{MultiProgress, ProgressDrawTarget};
 use jiff::{SignedDuration, Timestamp};
 use serde::Serialize;
 use tokio_util::sync::CancellationToken;
+use tooltrail_definitions::visible_json;
 use tooltrail_store::Store;
 
 /// Options that every command takes.
@@ -117,7 +118,11 @@ impl Context {
 
     /// Prints a command's result, as text or as JSON. Styles in the text reach only a terminal.
     pub fn report(&self, result: &(impl Serialize + Display)) -> Result<()> {
-        let text = if self.json { serde_json::to_string_pretty(result)? } else { result.to_string() };
+        let text = if self.json {
+            visible_json(&serde_json::to_string_pretty(result)?).into_owned()
+        } else {
+            result.to_string()
+        };
         Ok(writeln!(anstream::stdout().lock(), "{}", text.trim_end())?)
     }
 }

@@ -42,7 +42,7 @@ pub use rules::prose::directive_count;
 pub use saved::SavedError;
 pub use tool::Tool;
 pub use toolset::Toolset;
-pub use visible::{unseen, visible, visible_line};
+pub use visible::{unseen, visible, visible_json, visible_line};
 pub use words::{Side, word_diff};
 
 /// Why some text is not a list of tools.

@@ -17,12 +17,19 @@ static EMOJI_OR_UNSEEN: LazyLock<Regex> = LazyLock::new(|| {
 
 /// Spells out control and invisible characters as `<U+200B>`, but for line feeds, tabs and the parts of an emoji.
 pub fn visible(text: &str) -> Cow<'_, str> {
-    spell_out(text, &['\n', '\t'])
+    spell_out(text, &['\n', '\t'], code_point)
 }
 
 /// Like [`visible`], for text that has to stay on one line.
 pub fn visible_line(text: &str) -> Cow<'_, str> {
-    spell_out(text, &[])
+    spell_out(text, &[], code_point)
+}
+
+/// The same JSON, with escapes for the control and invisible characters that JSON allows in a string.
+pub fn visible_json(json: &str) -> Cow<'_, str> {
+    let escaped =
+        |character: char| character.encode_utf16(&mut [0; 2]).iter().map(|unit| format!("\\u{unit:04x}")).collect();
+    spell_out(json, &['\n', '\r', '\t'], escaped)
 }
 
 /// The byte offset of each control or invisible character, but for tabs, line ends and the parts of an emoji.
@@ -40,11 +47,11 @@ fn unseen_but<'a>(text: &'a str, kept: &'a [char]) -> impl Iterator<Item = Match
     found.into_iter().flatten().filter_map(|found| found.get(1)).filter(move |found| !found.as_str().starts_with(kept))
 }
 
-fn spell_out<'a>(text: &'a str, kept: &[char]) -> Cow<'a, str> {
+fn spell_out<'a>(text: &'a str, kept: &[char], spelled: fn(char) -> String) -> Cow<'a, str> {
     let (mut out, mut copied) = (String::new(), 0);
     for found in unseen_but(text, kept) {
         out.push_str(&text[copied..found.start()]);
-        out.extend(found.as_str().chars().map(code_point));
+        out.extend(found.as_str().chars().map(spelled));
         copied = found.end();
     }
     if copied == 0 { Cow::Borrowed(text) } else { Cow::Owned(out + &text[copied..]) }

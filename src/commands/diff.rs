@@ -114,7 +114,10 @@ impl Loader<'_> {
     }
 
     async fn recorded(&mut self, server: &str, when: &When) -> Result<(Toolset, Option<State>)> {
-        let not_a_file = || format!("`{server}` is not a file, so it was taken for a server");
+        let not_a_file = || match self.args.sides.len() {
+            2 => format!("`{server}` is not a file, so it was taken for a server"),
+            _ => format!("`{server}` is the first of three sides, so it was taken for a server"),
+        };
         let snapshot = self.snapshot.get_or_try_init(|| self.args.snapshot.open(self.context));
         let snapshot = snapshot.await.with_context(not_a_file)?;
         let timelines = find_server(snapshot, server).await.with_context(not_a_file)?;

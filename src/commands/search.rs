@@ -4,6 +4,7 @@ use std::{fmt, num::NonZeroUsize};
 
 use anstyle::{AnsiColor, Style};
 use anyhow::Result;
+use itertools::Itertools;
 use serde::Serialize;
 use tooltrail_definitions::visible_line;
 use tooltrail_history::{Hit, Hits, Search, search, short_id};
@@ -61,7 +62,8 @@ pub async fn run(context: &Context, args: Args) -> Result<Ending> {
 impl fmt::Display for Report {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Hits { total, hits } = &self.0;
-        hits.iter().try_for_each(|hit| write_hit(formatter, hit))?;
+        let one_source = hits.iter().map(|hit| &hit.source).all_equal();
+        hits.iter().try_for_each(|hit| write_hit(formatter, hit, one_source))?;
         match total {
             0 => writeln!(formatter, "No server has said that."),
             _ if *total > hits.len() as u64 => {
@@ -72,10 +74,11 @@ impl fmt::Display for Report {
     }
 }
 
-fn write_hit(formatter: &mut fmt::Formatter<'_>, hit: &Hit) -> fmt::Result {
+fn write_hit(formatter: &mut fmt::Formatter<'_>, hit: &Hit, one_source: bool) -> fmt::Result {
     let tool = hit.tool.as_deref().map(|tool| format!("  {}", visible_line(tool))).unwrap_or_default();
     let address = if hit.address == hit.server { String::new() } else { format!("  {}", visible_line(&hit.address)) };
-    writeln!(formatter, "{STRONG}{}{STRONG:#}{tool}{FAINT}{address}{FAINT:#}", visible_line(&hit.server))?;
+    let source = if one_source { String::new() } else { format!("  (source: {})", visible_line(&hit.source)) };
+    writeln!(formatter, "{STRONG}{}{STRONG:#}{tool}{FAINT}{address}{source}{FAINT:#}", visible_line(&hit.server))?;
     let [before, found, after] =
         hit.excerpt.each_ref().map(|text| visible_line(&text.replace(['\n', '\r', '\t'], " ")).into_owned());
     writeln!(formatter, "    {}: {before}{MATCH}{found}{MATCH:#}{after}", visible_line(&hit.path))?;

@@ -77,7 +77,7 @@ pub(crate) fn of_member(labels: Labels, path: &Path<'_>, value: &Value<'_>) -> L
 
 impl Value<'_> {
     /// Visits every string and every key.
-    pub fn each_text(&self, visit: &mut impl FnMut(&str)) {
+    pub(super) fn each_text(&self, visit: &mut impl FnMut(&str)) {
         match self {
             Self::String(text) => visit(&text.decoded()),
             Self::Array(items) => items.iter().for_each(|item| item.each_text(visit)),

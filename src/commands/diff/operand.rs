@@ -1,7 +1,7 @@
 //! One side of `diff`: a saved list, or a place in a server's history.
 
 use std::{
-    fs::File,
+    fs::{self, File},
     io::{self, Read},
     path::{Path, PathBuf},
 };
@@ -33,7 +33,7 @@ impl Operand {
             || !text.contains(':') && Path::new(text).extension().is_some_and(|it| it == "json" || it == "jsonl");
         if text == "-" {
             return Ok(Self::Stdin);
-        } else if looks_like_a_file || Path::new(text).exists() {
+        } else if looks_like_a_file || fs::metadata(text).is_ok_and(|found| !found.is_dir()) {
             return Ok(Self::File(text.into()));
         }
         // An npm scope starts with `@`, and a URL may have one before its host or in its path.

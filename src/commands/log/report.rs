@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use itertools::Itertools;
 use serde::Serialize;
 use tooltrail_definitions::{Review, counted, visible_line};
 use tooltrail_history::{Event, Tracked, short_id};
@@ -51,7 +52,9 @@ impl Line {
 
 impl fmt::Display for Report {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Some(server) = &self.server else { return self.write_lines(formatter, None, false) };
+        let Some(server) = &self.server else {
+            return self.write_lines(formatter, None, !self.events.iter().map(|line| &line.source).all_equal());
+        };
         for targets in self.targets.chunk_by(|first, second| first.target.source == second.target.source) {
             let source = &targets[0].target.source;
             let (name, label) = (visible_line(server), visible_line(source));
@@ -70,15 +73,16 @@ impl fmt::Display for Report {
 }
 
 impl Report {
-    fn write_lines(&self, formatter: &mut fmt::Formatter<'_>, source: Option<&str>, addressed: bool) -> fmt::Result {
+    /// A line `needs_place` among those of several addresses of one server, or of several sources.
+    fn write_lines(&self, formatter: &mut fmt::Formatter<'_>, source: Option<&str>, needs_place: bool) -> fmt::Result {
         let mut lines = self.events.iter().filter(|line| source.is_none_or(|source| line.source == source)).peekable();
         if lines.peek().is_none() {
             writeln!(formatter, "Nothing to list.")?;
         }
-        lines.try_for_each(|line| self.write_line(formatter, line, addressed))
+        lines.try_for_each(|line| self.write_line(formatter, line, needs_place))
     }
 
-    fn write_line(&self, formatter: &mut fmt::Formatter<'_>, line: &Line, addressed: bool) -> fmt::Result {
+    fn write_line(&self, formatter: &mut fmt::Formatter<'_>, line: &Line, needs_place: bool) -> fmt::Result {
         let change = line.event.change();
         let id = change.map(|change| short_id(change.change_id)).unwrap_or_default();
         write!(formatter, "{}  {ID}{id:12}{ID:#}  ", minute(line.event.at))?;
@@ -93,7 +97,9 @@ impl Report {
             |style, text: &str| writeln!(formatter, "{:MARGIN$}{style}{}{style:#}", "", visible_line(text));
         if let Some(from) = &line.moved_from {
             write_more(STRONG, &format!("{from} → {}", line.address))?;
-        } else if addressed {
+        } else if needs_place && self.server.is_none() {
+            write_more(FAINT, &format!("source: {}", line.source))?;
+        } else if needs_place {
             write_more(FAINT, &line.address)?;
         }
         if let Some(labels) = change.map(|change| change.labels.titles()).filter(|labels| !labels.is_empty()) {

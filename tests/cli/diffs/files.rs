@@ -40,6 +40,21 @@ fn two_files_give_text_markdown_or_json() {
 }
 
 #[test]
+fn json_is_exact_and_holds_no_controls() {
+    const HIDDEN: &str = "\x7f\x1b[2J\u{9b}2J\u{202e}\u{e0041}";
+    let tracker = Tracker::new();
+    tracker.write("old.json", publishing("", 7).to_string());
+    tracker.write("new.json", publishing(HIDDEN, 7).to_string());
+    assert!(
+        tracker.ok(&["diff", "old.json", "new.json", "--json"]).contains(r"\u007f\u001b[2J\u009b2J\u202e\udb40\udc41")
+    );
+    assert_eq!(
+        tracker.json(&["diff", "old.json", "new.json"])["sections"][0]["entries"][0]["spans"][0]["text"],
+        HIDDEN
+    );
+}
+
+#[test]
 fn colour_is_for_terminals_and_those_who_ask() {
     let tracker = with_two_lists();
     let output =
