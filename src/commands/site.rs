@@ -7,7 +7,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use anyhow::{Context as _, Result, bail};
+use anyhow::{Context as _, Result, anyhow, bail};
 use indicatif::HumanCount;
 use serde::Serialize;
 use tooltrail_site::{Built, Preview, Settings};
@@ -147,12 +147,21 @@ async fn build(context: &Context, snapshot: &Snapshot, to: Option<&Location>, se
     };
     let built =
         context.stop.run_until_cancelled(tooltrail_site::build(snapshot, &destination, settings, advance)).await;
-    let built = built.context("stopped before the site was whole; the next build will finish it")??;
+    let built = built.context("stopped before the site was whole; the next build will finish it")?.map_err(advise)?;
     // The data folder has the earlier snapshots already, and copies of them would outlast their pruning.
     if to.is_none() && Snapshot::open(&site).await?.id() == snapshot.id() {
         destination.prune(NonZeroUsize::MIN).await?;
     }
     Ok(Report { site, snapshot: snapshot.manifest().name.clone(), built })
+}
+
+fn advise(error: tooltrail_site::Error) -> anyhow::Error {
+    match error {
+        tooltrail_site::Error::Snapshot(Error::OtherKey { .. } | Error::Refused(_)) => {
+            anyhow!("{error}; give this snapshot's site another place with --to")
+        }
+        other => other.into(),
+    }
 }
 
 /// Serves a site on loopback until the command is stopped.

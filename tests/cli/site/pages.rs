@@ -189,6 +189,15 @@ fn someone_elses_pages_are_left_alone() {
 }
 
 #[test]
+fn another_publishers_snapshot_needs_another_place() {
+    let (tracker, other) = (small_record(), Tracker::new());
+    tracker.publish();
+    tracker.ok(&["site"]);
+    let refusal = tracker.fails(&["site", "--snapshot", other.publish().to_str().unwrap()]);
+    assert!(refusal.contains("signed by the key") && refusal.contains("--to"), "{refusal}");
+}
+
+#[test]
 fn a_folder_with_the_signing_key_in_it_is_refused() {
     let tracker = small_record();
     tracker.publish();
