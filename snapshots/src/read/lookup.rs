@@ -166,9 +166,14 @@ impl Snapshot {
             return Err(Error::NoText);
         }
         let rows = self.find::<ToolsetRow>("toolset_id", ids).await?;
-        let days = rows.iter().map(|row| row.first_seen_on);
-        let Some((first, last)) = days.clone().min().zip(days.max()) else { return Ok(HashMap::new()) };
-        let members = self.find_on::<ToolsetTool>(first..=last, "toolset_id", ids).await?;
+        let Some(last) = rows.iter().map(|row| row.first_seen_on).max() else { return Ok(HashMap::new()) };
+        // Each part is asked only for its own readings, since a thousand ids would get past any Bloom filter.
+        let of_part = |part: &Part| {
+            let ids = rows.iter().filter(|row| part.days().contains(&row.first_seen_on)).map(|row| row.toolset_id);
+            self.find_on::<ToolsetTool>(part.days(), "toolset_id", Vec::from_iter(ids))
+        };
+        let members = Vec::from_iter(self.manifest().parts(ToolsetTool::table().name).iter().map(of_part));
+        let members: Vec<_> = stream::iter(members).buffered(AT_ONCE).try_concat().await?;
         let wanted = Vec::from_iter(members.iter().map(|member| member.tool_id));
         let tools = self.find_on::<ToolRow>(Date::MIN..=last, "tool_id", wanted).await?;
         let tool = |row: ToolRow| (row.tool_id, Tool::stored(ToolId::of(&row.definition), row.definition.into()));
