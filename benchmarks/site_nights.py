@@ -1,14 +1,13 @@
 #!/usr/bin/env python3
-"""Times the site of the last night in each data folder: from the night before, and from nothing.
+"""Times the site of a night: from the site of the night before, and from nothing. The two must be the same.
 
-Usage: benchmarks/site_nights.py BINARY DATA...
+Usage: benchmarks/site_nights.py BINARY BEFORE AFTER [BEFORE AFTER]...
 
-Each folder needs at least two snapshots, such as nights 1 and 2 of a fleet, or nights 364 and 365. The ratios are to
-the first folder. The night's site must equal the one from nothing.
+Each pair is two snapshots in a row, such as nights 1 and 2 and nights 364 and 365 of `year.py --keep`. The ratios are
+to the first pair.
 """
 
 import hashlib
-import json
 import shutil
 import subprocess
 import sys
@@ -28,14 +27,11 @@ def digest(site: Path) -> str:
     return hasher.hexdigest()
 
 
-def measure(binary: str, data: Path, site: Path) -> Timing:
-    index = json.loads((data / "snapshots/index.json").read_text())
-    before, last = (data / "snapshots" / entry["name"] for entry in index["snapshots"][-2:])
-
+def measure(binary: str, before: Path, last: Path, site: Path) -> Timing:
     def build(snapshot: Path) -> list[str | Path]:
-        return [binary, "--quiet", "--data", data, "site", "--to", site, "--snapshot", snapshot]
+        return [binary, "--quiet", "site", "--to", site, "--snapshot", snapshot]
 
-    print(f"{data}\n  from nothing: {timed(build(last))}", flush=True)
+    print(f"{last}\n  from nothing: {timed(build(last))}", flush=True)
     expected, nights = digest(site), []
     for _ in range(RUNS):
         shutil.rmtree(site / last.name)
@@ -48,11 +44,11 @@ def measure(binary: str, data: Path, site: Path) -> Timing:
 
 
 def main() -> None:
-    binary, *folders = sys.argv[1:]
+    binary, *snapshots = sys.argv[1:]
     nights = []
-    for folder in folders:
+    for before, last in zip(snapshots[::2], snapshots[1::2], strict=True):
         with tempfile.TemporaryDirectory() as site:
-            nights.append(measure(binary, Path(folder), Path(site)))
+            nights.append(measure(binary, Path(before), Path(last), Path(site)))
         print(
             f"  ratio:        {nights[-1].wall_s / nights[0].wall_s:.2f} wall, {nights[-1].cpu_s / nights[0].cpu_s:.2f} CPU"
         )
