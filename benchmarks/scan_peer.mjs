@@ -31,9 +31,9 @@ function serve([file]) {
 
 /** @param {string[]} words */
 async function read([folder, config]) {
-  const require = createRequire(join(folder, "peer.js"));
-  const { Client } = require("@modelcontextprotocol/sdk/client/index.js");
-  const { StreamableHTTPClientTransport } = require("@modelcontextprotocol/sdk/client/streamableHttp.js");
+  const load = createRequire(join(folder, "peer.js"));
+  const { Client } = load("@modelcontextprotocol/sdk/client/index.js");
+  const { StreamableHTTPClientTransport } = load("@modelcontextprotocol/sdk/client/streamableHttp.js");
   /** @type {{ url: string }[]} */
   const servers = Object.values(JSON.parse(readFileSync(config, "utf8")).mcpServers);
   const queue = servers.values();

@@ -10,15 +10,15 @@ import { createInterface } from "node:readline";
 /** @typedef {{ jsonrpc: string, id?: string | number, method?: string, result?: any, error?: object }} Message */
 
 const [folder, role, ...rest] = process.argv.slice(2);
-const require = createRequire(join(folder, "peer.js"));
+const load = createRequire(join(folder, "peer.js"));
 
 /**
  * It uses only the SDK's transports, and compares text without sorting or hashing it: the least that the checks need.
  * @param {string[]} words
  */
 async function proxy([pin, command, ...args]) {
-  const { StdioServerTransport } = require("@modelcontextprotocol/sdk/server/stdio.js");
-  const { StdioClientTransport } = require("@modelcontextprotocol/sdk/client/stdio.js");
+  const { StdioServerTransport } = load("@modelcontextprotocol/sdk/server/stdio.js");
+  const { StdioClientTransport } = load("@modelcontextprotocol/sdk/client/stdio.js");
   const [client, server] = [new StdioServerTransport(), new StdioClientTransport({ command, args })];
   /** @type {Map<Message["id"], Message>} */
   const held = new Map();

@@ -128,17 +128,17 @@ impl Receipts {
         Evidence::read(&files::json_files(&self.folder)?)
     }
 
-    /// Keeps `receipt` in place of the last of its kind and server, and says where.
-    pub fn write(&self, receipt: &Receipt) -> Result<PathBuf, FileError> {
+    /// Keeps `receipt` in place of the last of its kind and server.
+    pub fn write(&self, receipt: &Receipt) -> Result<(), FileError> {
         let path = self.folder.join(match receipt {
             Receipt::Scan(_) => "scan.json".to_owned(),
             Receipt::Session(session) => format!("session-{}.json", session.server),
             Receipt::Destination(check) => format!("destination-{}.json", check.server),
         });
-        files::write_versioned(&path, receipt, Readers::Anyone).map(|()| path)
+        files::write_versioned(&path, receipt, Readers::Anyone)
     }
 
-    pub(crate) fn write_session(&self, session: &Session) -> Result<PathBuf, FileError> {
+    pub(crate) fn write_session(&self, session: &Session) -> Result<(), FileError> {
         self.write(&Receipt::Session(Session { updated_at: Timestamp::now(), ..session.clone() }))
     }
 }

@@ -49,10 +49,10 @@ pub async fn probe(
             opening = Opening::Discover;
             continue;
         }
-        if failure.is_some() && !session.has_news() {
-            session.broke = true;
-            settings.receipts.write_session(&session)?;
-        }
+        session.broke |= failure.is_some() && session.blocked.is_none();
+        // A call that asks for more input has neither failed nor succeeded in the proxy's eyes.
+        session.last_call_failed |= call.is_some() && session.calls_succeeded == 0;
+        settings.receipts.write_session(&session)?;
         return Ok((session, failure));
     }
 }

@@ -36,9 +36,9 @@ pub(super) async fn run(settings: Settings, mut client: Peer, stop: Cancellation
         Ok((if left_first { status.or(Some(1)) } else { status }, left_first))
     };
     let ended: Result<_, Error> = ended.await;
-    gate.session.broke = !matches!(ended, Ok((_, false) | (Some(0), true)));
-    keeper.keep(&gate.session);
-    Ok(Ended { status: ended?.0, session: gate.session })
+    let session = Session { broke: !matches!(ended, Ok((_, false) | (Some(0), true))), ..gate.into_session() };
+    keeper.keep(&session);
+    Ok(Ended { status: ended?.0, session })
 }
 
 fn start(launch: &Launch) -> Result<(Peer, Option<Process>), Error> {

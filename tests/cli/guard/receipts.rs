@@ -71,6 +71,25 @@ fn a_tools_success_needs_proof_of_that_very_session() {
     assert_eq!(verdict(&machine, 3, &[]), "DESTINATION_UNPROVEN");
 }
 
+#[test]
+fn a_call_that_gets_no_result_is_a_failure() {
+    let machine = scanned();
+    machine.write("served/on-call", "id=0");
+    for cancels in [false, true] {
+        let mut client = Client::connect(&machine, false, &[]);
+        let id = client.request("tools/call", json!({"name": "search"}));
+        client.names();
+        if cancels {
+            client.send(&json!({"method": "notifications/cancelled", "params": {"requestId": id}}).to_string());
+        }
+        client.leave();
+        assert_eq!(verdict(&machine, 1, &[]), "LIVE_SESSION_FAILED");
+    }
+    machine.write("served/on-call", "");
+    machine.write("served/result", r#"{"resultType": "input_required"}"#);
+    live_check(&machine, 1);
+}
+
 /// Each step adds a graver fault, and leaves the earlier ones in place.
 #[test]
 fn the_graver_verdict_wins() {

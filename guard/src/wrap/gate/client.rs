@@ -85,7 +85,10 @@ impl Gate {
     fn cancel(&mut self, cancellation: &Message<'_>) -> bool {
         let Some(cancelled) = cancellation.members().object("params").get("requestId").map(key) else { return false };
         self.subscriptions.retain(|id| key(id) != cancelled);
-        self.asked.remove(&cancelled);
+        // This is how a client gives up on a call that hangs.
+        if let Some((Asked::Call, _)) = self.asked.remove(&cancelled) {
+            self.session.called(false);
+        }
         let is_it = |held: &mut Held| matches!(held, Held::List { id } | Held::Call { id, .. } if key(id) == cancelled);
         let queues = self.checking.iter_mut().map(|(_, held, _)| held).chain([&mut self.waiting]);
         queues.map(|queue| queue.extract_if(.., is_it).count()).sum::<usize>() > 0

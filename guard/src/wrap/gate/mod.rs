@@ -128,6 +128,12 @@ impl Gate {
         self.asked.len() > self.subscriptions.len()
     }
 
+    /// The receipt of a conversation that is over. A call that never got its result has failed.
+    pub fn into_session(mut self) -> Session {
+        self.asked.values().filter(|(asked, _)| *asked == Asked::Call).for_each(|_| self.session.called(false));
+        self.session
+    }
+
     /// Starts a check if a request or a result waits for one. An announcement alone waits for [`Self::tick`], so
     /// that a server which announces a change whenever it is listed cannot keep us spinning.
     fn advance(&mut self) {
