@@ -1,11 +1,9 @@
 //! A toolset as pins and lock files hold it: exact, and laid out for a person who reads it in a diff.
 
-use std::fmt::Write;
-
 use itertools::Itertools;
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de, ser};
 use serde_json::value::RawValue;
-use tooltrail_definitions::{Tool, Toolset, json::Value, unseen};
+use tooltrail_definitions::{Tool, Toolset, json::Value, visible_json};
 
 /// What a reader wants to see first.
 const LEADING: [&str; 4] = ["name", "title", "description", "type"];
@@ -22,7 +20,7 @@ pub(crate) fn serialize<const DEPTH: usize, S: Serializer>(
     toolset: &Toolset,
     serializer: S,
 ) -> Result<S::Ok, S::Error> {
-    let raw = |text: String| RawValue::from_string(escape_unseen(&text)).map_err(ser::Error::custom);
+    let raw = |text: String| RawValue::from_string(visible_json(&text).into_owned()).map_err(ser::Error::custom);
     let tools = toolset.tools().iter().sorted_by_cached_key(|tool| tool.text("name")).map(|tool| {
         let mut text = String::new();
         indent(&tool.value().map_err(ser::Error::custom)?, DEPTH + 2, &mut text);
@@ -60,21 +58,6 @@ fn indent(value: &Value<'_>, depth: usize, out: &mut String) {
     out.push('\n');
     out.push_str(&"  ".repeat(depth));
     out.push(brackets[1]);
-}
-
-/// JSON text with an escape for each character that a reviewer would not see.
-fn escape_unseen(json: &str) -> String {
-    let (mut out, mut copied) = (String::with_capacity(json.len()), 0);
-    for offset in unseen(json) {
-        let Some(character) = json[offset..].chars().next() else { continue };
-        out.push_str(&json[copied..offset]);
-        for unit in character.encode_utf16(&mut [0; 2]) {
-            // Writing to a string cannot fail.
-            let _ = write!(out, "\\u{unit:04x}");
-        }
-        copied = offset + character.len_utf8();
-    }
-    out + &json[copied..]
 }
 
 #[cfg(test)]
