@@ -118,15 +118,16 @@ impl Cache {
     /// Returns if the cache grows by more than one install may add.
     pub async fn overrun(&self) {
         let free = || rustix::fs::statvfs(&self.root).map_or(0, |disk| disk.f_bavail.saturating_mul(disk.f_frsize));
-        let (free_at_first, mut size_at_first) = (free(), None);
+        let (mut free_before, mut size_at_first) = (free(), None);
         loop {
             sleep(Duration::from_millis(500)).await;
             // Free space is quick to ask for, but others use the disk too: it only tells when to measure.
-            if free_at_first.saturating_sub(free()) > LARGEST_INSTALL / 8 {
+            if free_before.saturating_sub(free()) > LARGEST_INSTALL / 4 {
                 let size = size(self.root.clone()).await;
-                if size.saturating_sub(*size_at_first.get_or_insert(size)) > LARGEST_INSTALL {
+                if size.saturating_sub(*size_at_first.get_or_insert(size)) > LARGEST_INSTALL * 3 / 4 {
                     return;
                 }
+                free_before = free();
             }
         }
     }

@@ -6,7 +6,7 @@ use itertools::Itertools;
 use regex::Regex;
 
 use super::{is_ours_to_set, placeholder::placeholder};
-use crate::installed::TREE;
+use crate::{container::DATA, installed::TREE};
 
 const MOST_VARIABLES: usize = 12;
 /// In the order in which they are tried.
@@ -67,7 +67,14 @@ impl Complaint {
         let is_new = |more: &Vec<String>| more.first().is_some_and(|first| !args.contains(first));
         let offered = |flag: &str| self.0.contains(flag).then(|| vec![flag.to_owned()]);
         let transport = TRANSPORT.is_match(&self.0).then(|| vec!["--transport".to_owned(), "stdio".to_owned()]);
-        let ways = [self.subcommand(), Some(self.required()), offered("--stdio"), transport, Some(self.operands())];
+        let ways = [
+            self.subcommand(),
+            Some(self.required()),
+            offered("--stdio"),
+            transport,
+            Some(self.operands()),
+            self.folder(),
+        ];
         ways.into_iter().flatten().filter(is_new).unique().collect()
     }
 
@@ -100,6 +107,13 @@ impl Complaint {
         let names = items.chain(options.map(|option| option.as_str())).unique();
         let filled = |name: &str| name.starts_with('-').then(|| name.to_owned()).into_iter().chain([placeholder(name)]);
         names.filter(|name| !name.eq_ignore_ascii_case("command")).flat_map(filled).collect()
+    }
+
+    /// A folder that the usage line calls optional, which servers of files then insist on.
+    fn folder(&self) -> Option<Vec<String>> {
+        let usage = USAGE.captures(&self.0)?;
+        let mut operands = OPTIONAL.find_iter(&usage[1]).map(|part| part.as_str()).filter(|part| !part.contains("[-"));
+        operands.any(|operand| placeholder(operand) == DATA).then(|| vec![DATA.to_owned()])
     }
 
     /// What the usage line has in angle brackets, outside square ones.
@@ -139,6 +153,7 @@ mod tests {
     fn missing_arguments_are_recognised() {
         for (said, wanted) in [
             ("Usage: files <allowed-directory> [more <x>...]", "/tmp/data"),
+            ("Usage: files [--read-only] [folder]", "/tmp/data"),
             ("Usage: db --db-path <file>", "--db-path /tmp/data/placeholder"),
             ("error: required option '-r, --root <dir>' not specified", "--root /tmp/data"),
             ("error: missing required argument 'url'", "https://placeholder.invalid"),

@@ -16,10 +16,12 @@ const binLinks = fromNpm("bin-links");
 const { checkEngine, checkPlatform } = fromNpm("npm-install-checks");
 const parseSpec = fromNpm("npm-package-arg");
 const pacote = fromNpm("pacote");
+const tar = fromNpm("tar");
 const npmVersion = fromNpm("./package.json").version;
 
 /**
  * @typedef {Record<string, unknown>} Options
+ * @typedef {import("node:stream").Readable} Stream
  * @typedef {{ _resolved: string, _integrity?: string }} Manifest
  * @typedef {{ deprecated?: string, dist?: { integrity?: string, shasum?: string } }} Version
  * @typedef {{ versions?: Record<string, Version>, time?: Record<string, unknown> }} Packument
@@ -55,7 +57,7 @@ function foreign(what) {
 }
 
 // Arborist fetches through these two. Git would run a repository's scripts, and a URL could be any address.
-const { manifest, extract } = pacote;
+const { manifest } = pacote;
 
 pacote.manifest = async (/** @type {unknown} */ wanted, /** @type {Options} */ how) => {
   const parsed = parseSpec(wanted);
@@ -75,9 +77,43 @@ pacote.manifest = async (/** @type {unknown} */ wanted, /** @type {Options} */ h
 pacote.extract = async (/** @type {string} */ address, /** @type {string} */ folder) => {
   const known = tarballs.get(address);
   if (!known || !/^https?:/.test(address)) throw foreign(address);
-  // What is unpacked is kept, so the tarball need not be.
-  return extract(address, folder, { ...options, cache: undefined, integrity: known._integrity });
+  // What is unpacked is kept, so the tarball need not be. A wrong checksum fails the stream.
+  const how = { ...options, cache: undefined, integrity: known._integrity };
+  await pacote.tarball.stream(address, (/** @type {Stream} */ tarball) => untar(tarball, folder), how);
 };
+
+/**
+ * Writes a tarball's plain files, as npm does. With no links among them, none of npm's costly checks on each folder
+ * above each file are needed.
+ * @param {Stream} tarball
+ * @param {string} folder
+ */
+function untar(tarball, folder) {
+  const made = new Set();
+  fs.rmSync(folder, { recursive: true, force: true });
+  return new Promise((resolve, reject) => {
+    const guarded = (/** @type {(value: any) => void} */ action) => (/** @type {unknown} */ value) => {
+      try {
+        action(value);
+      } catch (error) {
+        reject(error);
+      }
+    };
+    const write = (/** @type {Stream & { path: string, type: string, mode: number }} */ entry) => {
+      const parts = entry.path.split("/").slice(1);
+      if (!entry.type.endsWith("File") || !parts.at(-1) || parts.includes("..")) return entry.resume();
+      const file = path.join(folder, ...parts);
+      if (!made.has(path.dirname(file))) fs.mkdirSync(path.dirname(file), { recursive: true });
+      made.add(path.dirname(file));
+      const descriptor = fs.openSync(file, "w", entry.mode & 0o111 ? 0o755 : 0o644);
+      entry.on("end", () => fs.closeSync(descriptor));
+      return entry.on("data", guarded((chunk) => fs.writeFileSync(descriptor, chunk)));
+    };
+    const parser = new (tar.Parser ?? tar.Parse)();
+    parser.on("entry", guarded(write)).on("error", reject).on("end", resolve);
+    tarball.on("error", reject).pipe(parser);
+  });
+}
 
 /**
  * The folder in which a package lies unpacked.
@@ -99,7 +135,6 @@ async function unpacked(node, tree) {
     const unpack = async () => {
       await pacote.extract(address, partial);
       fs.mkdirSync(path.dirname(folder), { recursive: true });
-      fs.chmodSync(partial, 0o755);
       // Another process may have got there first.
       await fs.promises.rename(partial, folder).catch((error) => fs.existsSync(folder) || Promise.reject(error));
     };

@@ -93,6 +93,12 @@ impl Index {
         self.state.lock().unwrap().is_down = is_down;
     }
 
+    /// Serves one archive's bytes in place of another's.
+    pub fn swap_archive(&self, path: &str, other: &str) {
+        let archives = &mut self.state.lock().unwrap().archives;
+        archives.insert(path.to_owned(), archives[other].clone());
+    }
+
     /// Lists a package in the MCP registry.
     pub fn register(&self, package: Value) {
         let name = format!("test.example/{}", package["identifier"].as_str().unwrap());
@@ -174,14 +180,21 @@ fn time(day: u32) -> Value {
     format!("2026-01-{day:02}T12:00:00.000Z").into()
 }
 
+/// A file whose text is `-> TARGET` is a link.
 fn tarball(folder: &str, files: &[(&str, &str)]) -> Vec<u8> {
     let mut tar = tar::Builder::new(GzEncoder::new(Vec::new(), Compression::fast()));
     for (path, text) in files {
         let mut header = tar::Header::new_ustar();
-        header.set_size(text.len() as u64);
+        // The library's own setter refuses a path that climbs out.
+        let path = format!("{folder}/{path}");
+        header.as_old_mut().name[..path.len()].copy_from_slice(path.as_bytes());
+        let link = text.strip_prefix("-> ").inspect(|target| header.set_link_name(target).unwrap());
+        let content = if link.is_some() { "" } else { text };
+        header.set_entry_type(if link.is_some() { tar::EntryType::Symlink } else { tar::EntryType::Regular });
+        header.set_size(content.len() as u64);
         header.set_mode(0o644);
-        header.set_entry_type(tar::EntryType::Regular);
-        tar.append_data(&mut header, format!("{folder}/{path}"), text.as_bytes()).unwrap();
+        header.set_cksum();
+        tar.append(&header, content.as_bytes()).unwrap();
     }
     tar.into_inner().unwrap().finish().unwrap()
 }

@@ -143,3 +143,20 @@ fn the_cache_is_shared_and_keeps_to_its_size() {
     };
     assert_eq!([downloads("1G"), downloads("1K"), downloads("1G")], [1, 0, 1]);
 }
+
+#[test]
+#[ignore = "needs bubblewrap and npm"]
+fn a_tarball_cannot_poison_the_cache() {
+    let bench = Bench::new();
+    let files = [("../../../downloads/escaped", "x"), ("link", "-> /cache/downloads"), ("link/escaped", "x")];
+    bench.index.npm_with("climber@1.0.0", 1, "serve({t: 1})", json!({}), &files);
+    bench.index.npm("swapped@1.0.0", 1, "serve({t: 2})");
+    bench.index.swap_archive("/npm/swapped/-/archive-1.0.0.tgz", "/npm/climber/-/archive-1.0.0.tgz");
+    assert_outcomes(
+        &bench.packages(3, &["npm:climber", "npm:swapped"]),
+        &["npm:climber ok", "npm:swapped index_error"],
+    );
+    let downloads = bench.tracker.path("data/package-cache/shared/downloads");
+    assert!(!downloads.join("escaped").exists());
+    assert_eq!(std::fs::read_dir(downloads.join("unpacked")).unwrap().count(), 1);
+}
