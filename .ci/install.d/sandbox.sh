@@ -8,7 +8,7 @@ user=tooltrail-test
 base=localhost/tooltrail-base
 image=localhost/tooltrail-sandbox
 
-needed=(bubblewrap podman runc runsc debootstrap uidmap fuse-overlayfs python3)
+needed=(bubblewrap podman runc runsc debootstrap uidmap python3)
 if ! dpkg --status "${needed[@]}" >/dev/null 2>&1; then
     apt-get update -qq
     DEBIAN_FRONTEND=noninteractive apt-get install -qq --yes --no-install-recommends "${needed[@]}"
@@ -40,6 +40,9 @@ if ! podman image exists "$image"; then
 fi
 
 as_user() { (cd / && runuser --user "$user" -- env -i HOME="/home/$user" PATH=/usr/sbin:/usr/bin "$@"); }
+# Left to itself, a rootless podman can fall back on copying the whole image for every container.
+as_user mkdir -p "/home/$user/.config/containers"
+printf '[storage]\ndriver = "overlay"\n' >"/home/$user/.config/containers/storage.conf"
 if ! as_user podman image exists "$image"; then
     podman save "$image" | as_user podman load --quiet
 fi

@@ -59,6 +59,11 @@ impl Oci {
         if !has_cgroups {
             watchdog::check()?;
         }
+        if info["store"]["graphDriverName"] == "vfs" {
+            tracing::warn!(
+                "podman copies the whole image for each container; set driver = \"overlay\" in storage.conf"
+            );
+        }
         session.own_containers(&program).await.map_err(|error| error.to_string())?;
 
         let has = |name: &str| if is_podman { which(name).is_some() } else { !info["Runtimes"][name].is_null() };

@@ -28,3 +28,5 @@ function quit(complaint) {
   console.error(complaint);
   process.exit(1);
 }
+
+Object.assign(globalThis, { fs, serve, serveHttp, quit });
