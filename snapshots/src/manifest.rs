@@ -142,7 +142,7 @@ impl Manifest {
     }
 
     /// Every table's files.
-    pub fn all_parts(&self) -> impl Iterator<Item = &Part> {
+    pub(crate) fn all_parts(&self) -> impl Iterator<Item = &Part> {
         self.tables.values().flatten()
     }
 

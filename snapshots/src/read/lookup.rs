@@ -121,7 +121,7 @@ impl Snapshot {
     }
 
     /// Like [`find`](Self::find), in only the parts that cover some of `days`. Rows of other days may come too.
-    pub async fn find_on<R: Row>(
+    async fn find_on<R: Row>(
         &self,
         days: RangeInclusive<Date>,
         column: &str,

@@ -236,8 +236,12 @@ pub async fn restore(context: &Context, options: &Options) -> Result<Option<Adde
             continue;
         }
         let mut from = latest.location().clone();
+        ensure!(
+            latest.manifest().edition == Edition::Full,
+            "the store lacks history that {from} has, and the hashes edition cannot restore it; import the full edition"
+        );
         let key = if *place == shelf { latest.key()? } else { options.public_key(context)? };
-        if *place != shelf && latest.manifest().edition == Edition::Full && latest.key()? == key {
+        if *place != shelf && latest.key()? == key {
             // With a copy here, tonight's snapshot shares its parts in place of writing all history again.
             match Destination::new(&shelf)?.receive(&latest).await {
                 Ok(_) => from = shelf.join(&latest.manifest().name),
