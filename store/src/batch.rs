@@ -4,15 +4,24 @@ use std::{collections::HashMap, fmt};
 
 use rusqlite::Transaction;
 use serde::Serialize;
+use tooltrail_definitions::ToolId;
 use tooltrail_records::{Attempt, RunId, TargetId};
 
-use crate::{Result, observations::Interner, packs::Packer, tallies::Tallies, targets::Head};
+use crate::{
+    Result,
+    observations::Interner,
+    packs::{Located, Packer},
+    tallies::Tallies,
+    targets::Head,
+};
 
 /// Writes that are kept together or not at all. Dropping it undoes them.
 pub struct Batch<'a> {
     pub(crate) db: Transaction<'a>,
     pub(crate) tallies: Tallies,
     pub(crate) packer: Packer,
+    /// Definitions that are new, or now known to be older, and whose rows are not written yet.
+    pub(crate) unsaved_tools: HashMap<ToolId, Located>,
     /// The targets that this batch has observations of.
     pub(crate) heads: HashMap<TargetId, Head>,
     pub(crate) attempts: Interner<Attempt>,
@@ -49,6 +58,7 @@ impl<'a> Batch<'a> {
             packer: Packer::new(&db)?,
             db,
             tallies: Tallies::default(),
+            unsaved_tools: HashMap::new(),
             heads: HashMap::new(),
             attempts: Interner::default(),
             runs: Interner::default(),
@@ -60,6 +70,7 @@ impl<'a> Batch<'a> {
     /// Derives the changes that the new observations imply, and keeps everything.
     pub fn commit(mut self) -> Result<Added> {
         self.packer.finish(&self.db)?;
+        self.save_tools()?;
         self.derive()?;
         self.heads.values().try_for_each(|head| head.save(&self.db))?;
         self.tallies.save(&self.db)?;

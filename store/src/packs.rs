@@ -24,9 +24,19 @@ const PACK_BYTES: usize = 32 << 10;
 const PARALLEL_BYTES: usize = 4 << 20;
 /// More than a pack can have, since a line takes at least two bytes.
 const LINES: i64 = 1 << 16;
+/// This many rows of `tools` wait in memory, which is about 60 MB.
+const MOST_UNSAVED: usize = 900_000;
 
 /// Where a definition is: its pack times [`LINES`], plus its line.
 pub(crate) type Place = i64;
+
+/// A definition's row in `tools`.
+#[derive(Clone, Copy)]
+pub(crate) struct Located {
+    place: Place,
+    bytes: i64,
+    day: Date,
+}
 
 #[derive(Default)]
 struct Pack {
@@ -105,8 +115,7 @@ impl Batch<'_> {
             return Ok(known);
         }
         let (place, bytes) = (self.packer.push(&self.db, tool)?, tool.definition().len() as i64);
-        self.db
-            .run("INSERT INTO tools VALUES (?, ?, ?, ?)", (tool.id().0, place, bytes, codec::day_number(seen_on)))?;
+        self.unsaved_tools.insert(tool.id(), Located { place, bytes, day: seen_on });
         self.tallies.add::<ToolRow>(seen_on, tally(tool.id(), seen_on, bytes));
         self.added.tools += 1;
         Ok((place, bytes))
@@ -114,17 +123,34 @@ impl Batch<'_> {
 
     /// Gives a known definition's place and size, and dates it back if `seen_on` is earlier than it was known.
     pub(crate) fn see_tool(&mut self, id: ToolId, seen_on: Date) -> Result<Option<(Place, i64)>> {
-        let Some((place, bytes, day)) = self.db.one("SELECT place, bytes, day FROM tools WHERE tool_id = ?", [id.0])?
-        else {
-            return Ok(None);
+        if self.unsaved_tools.len() >= MOST_UNSAVED {
+            self.save_tools()?;
+        }
+        let saved = || self.db.one("SELECT place, bytes, day FROM tools WHERE tool_id = ?", [id.0]);
+        let Located { place, bytes, day } = match self.unsaved_tools.get(&id) {
+            Some(unsaved) => *unsaved,
+            None => match saved()? {
+                Some((place, bytes, day)) => Located { place, bytes, day: codec::day(day)? },
+                None => return Ok(None),
+            },
         };
-        let day = codec::day(day)?;
         if seen_on < day {
-            self.db.run("UPDATE tools SET day = ? WHERE tool_id = ?", (codec::day_number(seen_on), id.0))?;
+            self.unsaved_tools.insert(id, Located { place, bytes, day: seen_on });
             self.tallies.add::<ToolRow>(day, -tally(id, day, bytes));
             self.tallies.add::<ToolRow>(seen_on, tally(id, seen_on, bytes));
         }
         Ok(Some((place, bytes)))
+    }
+
+    /// Ids are random, so rows written as they came would each touch another page. In order they touch each once.
+    pub(crate) fn save_tools(&mut self) -> Result<()> {
+        let mut rows = Vec::from_iter(mem::take(&mut self.unsaved_tools));
+        rows.par_sort_unstable_by(|first, second| first.0.cmp(&second.0));
+        let mut statement = self.db.prepare_cached("REPLACE INTO tools VALUES (?, ?, ?, ?)")?;
+        for (id, Located { place, bytes, day }) in rows {
+            statement.execute((id.0, place, bytes, codec::day_number(day)))?;
+        }
+        Ok(())
     }
 }
 
