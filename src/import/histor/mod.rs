@@ -38,15 +38,14 @@ type Kept<'a> = HashMap<&'a Digest, ToolsetId>;
 pub fn import(context: &Context, folder: &Path, source: &str) -> Result<Added> {
     let dataset = Checked::open(folder)?;
     let addresses = addresses(&dataset, source)?;
-    let timelines: Vec<_> = addresses.iter().map(|address| timeline::of_address(&address.names)).collect();
 
     let mut store = context.store()?;
     let mut batch = store.bulk()?;
     batch.add_dataset(&dataset.credit(source))?;
-    let kept = add_toolsets(context, &mut batch, &dataset, &first_seen(&addresses, &timelines))?;
-    for (Address { target, names }, timeline) in addresses.iter().zip(timelines) {
+    let kept = add_toolsets(context, &mut batch, &dataset, &first_seen(&addresses))?;
+    for Address { target, names } in &addresses {
         batch.add_target(target)?;
-        add_readings(&mut batch, target, timeline, &kept)?;
+        add_readings(&mut batch, target, timeline::of_address(names), &kept)?;
         names.iter().try_for_each(|name| add_reported_changes(&mut batch, target, name, &kept))?;
     }
     let added = batch.commit()?;
@@ -98,8 +97,10 @@ fn addresses(dataset: &Checked, source: &str) -> Result<Vec<Address>> {
 }
 
 /// The tool sets that are needed, each with the first day on which it is.
-fn first_seen<'a>(addresses: &'a [Address], timelines: &[Timeline<'a>]) -> HashMap<&'a Digest, Date> {
-    let read = timelines.iter().flatten().map(|(at, reading)| (reading.digest, *at));
+fn first_seen(addresses: &[Address]) -> HashMap<&Digest, Date> {
+    // Timelines are quick to make again, and too large to keep.
+    let timelines = addresses.iter().flat_map(|address| timeline::of_address(&address.names));
+    let read = timelines.map(|(at, reading)| (reading.digest, at));
     let changes = addresses.iter().flat_map(|address| &address.names).flat_map(|name| &name.changes);
     let reported = changes.flat_map(|change| {
         [&change.from_tool_set_digest, &change.to_tool_set_digest].map(|side| (side.as_ref(), change.observed_at))
