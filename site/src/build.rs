@@ -7,6 +7,7 @@ use crate::{
     Built, Error, Result, Settings, catalog,
     counted::Counted,
     host::Host,
+    key::CODE,
     pages::{self, Data},
     standing::Standings,
     update::{LEDGER, update},
@@ -47,8 +48,9 @@ pub async fn build(
 /// Brings the standings that are kept with the site up to date.
 async fn standings(host: &Host, snapshot: &Snapshot, settings: &Settings) -> Result<Standings> {
     let kept = host.read(STANDINGS).await?.filter(|_| !settings.fresh);
-    let kept: Standings = kept.and_then(|bytes| serde_json::from_slice(&bytes).ok()).unwrap_or_default();
+    let kept = kept.and_then(|bytes| serde_json::from_slice::<(String, Standings)>(&bytes).ok());
+    let (_, kept) = kept.filter(|(made_by, _)| made_by == CODE).unwrap_or_default();
     let standings = kept.in_snapshot(snapshot).await?;
-    host.write(STANDINGS, serde_json::to_vec(&standings).expect("every key is a string")).await?;
+    host.write(STANDINGS, serde_json::to_vec(&(CODE, &standings)).expect("every key is a string")).await?;
     Ok(standings)
 }

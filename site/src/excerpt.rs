@@ -11,7 +11,7 @@ use crate::{
 
 /// What a heading or a path costs of an excerpt's room.
 const LINE: usize = 80;
-
+/// The bytes of unchanged text that a gist has before its first edit.
 const LEAD_IN: usize = 100;
 
 const MOST_TOOLS: usize = 200;

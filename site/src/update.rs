@@ -13,7 +13,7 @@ use crate::{
     block::Blocks,
     file::File,
     host::Host,
-    key::key_of,
+    key::{CODE, key_of},
     ledger::{Ledger, Stale, Stamp},
     pages,
 };
@@ -46,7 +46,7 @@ pub async fn update(
     progress: impl Fn(usize, usize),
 ) -> Result<Built> {
     let edition = snapshot.manifest().edition.to_string();
-    let look = key_of(&(env!("CARGO_PKG_VERSION"), env!("SITE_SOURCES"), RULES_VERSION, edition));
+    let look = key_of(&(CODE, RULES_VERSION, edition));
     let style = key_of(&(look, &settings.title, &settings.url));
     let stamps: Vec<_> = files.par_iter().map(|file| Stamp::new(&file.path(), (style, file.inputs()))).collect();
 

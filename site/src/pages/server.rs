@@ -14,7 +14,7 @@ use crate::{
     feed::Feed,
     file::{Head, Page, Pager},
     filters,
-    standing::Reading,
+    standing::{Reading, Standing},
     wording::{counted, day, line},
 };
 
@@ -102,6 +102,11 @@ impl Timeline<'_> {
     fn across_move(&self) -> Option<Block> {
         let sides = [self.server.moved_from.as_ref()?.toolset, self.first?.toolset];
         (sides[0] != sides[1]).then_some(Block::Diff(sides, Size::Excerpt))
+    }
+
+    /// A package's last attempt may have been on any old version, so it tells something only if none was read.
+    fn standing(&self) -> Option<&Standing> {
+        self.server.standing.as_ref().filter(|it| self.server.target.kind == Kind::Remote || it.first.is_none())
     }
 
     fn latest(&self) -> Option<&Reading> {
