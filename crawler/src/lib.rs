@@ -11,7 +11,7 @@
 //! # tokio::runtime::Runtime::new().unwrap().block_on(async {
 //! let remote = Remote::new(Target::new(OWN_SOURCE, "http://localhost:9/mcp", None));
 //! let (sender, mut visits) = tokio::sync::mpsc::channel(1);
-//! crawl(Network::new(None), Settings::default(), vec![remote], sender).await;
+//! crawl(Network::new(None), Settings::default(), vec![remote], sender).await.unwrap();
 //! let finding = visits.recv().await.unwrap().finding.unwrap();
 //! assert_eq!(finding.attempt.outcome, "private_address");
 //! # });

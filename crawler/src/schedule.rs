@@ -2,6 +2,8 @@
 
 use std::{
     collections::{HashMap, VecDeque},
+    io,
+    panic::resume_unwind,
     pin::pin,
     sync::{Arc, Mutex},
     time::Duration,
@@ -9,10 +11,12 @@ use std::{
 
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tokio::{
+    runtime::Builder,
     sync::{Semaphore, mpsc::Sender},
-    task::{JoinError, JoinSet},
+    task::{JoinError, JoinSet, spawn_blocking},
     time::timeout,
 };
+use tokio_util::sync::CancellationToken;
 
 use crate::{
     Network, Remote, Settings, Visit,
@@ -34,7 +38,24 @@ const LONG_QUEUE: usize = 16;
 
 /// Reads each of `remotes` and sends what became of it. Those that come first are read first, as far as operators'
 /// limits allow. It ends early if the receiver is dropped, and dropping it ends every reading.
-pub async fn crawl(network: Network, settings: Settings, remotes: Vec<Remote>, visits: Sender<Visit>) {
+pub async fn crawl(
+    network: Network,
+    settings: Settings,
+    remotes: Vec<Remote>,
+    visits: Sender<Visit>,
+) -> io::Result<()> {
+    let dropped = CancellationToken::new();
+    let _guard = dropped.clone().drop_guard();
+    // One thread keeps up with the network, and handing each request between several is a large part of its cost.
+    let alone = spawn_blocking(move || {
+        let runtime = Builder::new_current_thread().enable_all().build()?;
+        runtime.block_on(dropped.run_until_cancelled(run_lanes(network, settings, remotes, visits)));
+        Ok(())
+    });
+    alone.await.unwrap_or_else(|error| resume_unwind(error.into_panic()))
+}
+
+async fn run_lanes(network: Network, settings: Settings, remotes: Vec<Remote>, visits: Sender<Visit>) {
     let per_host = settings.per_host;
     let shared = Arc::new(Shared::new(network, settings));
     let (young, most_lanes) = (Arc::new(Semaphore::new(YOUNG_LANES)), most_lanes());
@@ -85,7 +106,7 @@ async fn drain(lane: &Lane, queue: &Mutex<VecDeque<Remote>>, visits: &Sender<Vis
 
 fn rethrow(ended: Result<(), JoinError>) {
     if let Err(Ok(panic)) = ended.map_err(JoinError::try_into_panic) {
-        std::panic::resume_unwind(panic);
+        resume_unwind(panic);
     }
 }
 

@@ -39,7 +39,7 @@ async fn serve(address: impl Into<SocketAddr>, router: Router) -> u16 {
 async fn outcomes(resolver: Resolver, settings: Settings, urls: impl IntoIterator<Item = String>) -> Vec<String> {
     let remotes = Vec::from_iter(urls.into_iter().map(|url| Remote::new(Target::new(OWN_SOURCE, &url, None))));
     let (sender, mut visits) = channel(remotes.len());
-    crawl(Network::new(None).with_resolver(resolver), settings, remotes, sender).await;
+    crawl(Network::new(None).with_resolver(resolver), settings, remotes, sender).await.unwrap();
     let findings = std::iter::from_fn(|| visits.try_recv().ok()).map(|visit| visit.finding);
     let mut outcomes = Vec::from_iter(
         findings.map(|finding| finding.map_or_else(|skip| skip.to_string(), |found| found.attempt.outcome)),

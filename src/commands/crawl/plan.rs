@@ -62,7 +62,8 @@ pub fn make(
 
     let refusals = refusals(store)?;
     let refused_at = |known: &Known| refusals.get(&known.target.target_id).copied();
-    due.sort_by_cached_key(|(known, _)| (tried_at(known).max(refused_at(known)), known.target.target_id));
+    // The store files new targets by name, and writing them in that order touches far fewer of its pages.
+    due.sort_by_cached_key(|(known, _)| (tried_at(known).max(refused_at(known)), known.target.server.clone()));
     let room = limit.map_or(usize::MAX, |limit| limit.get().saturating_sub(ledger.run().coverage.attempted as usize));
     due.drain(room.min(due.len())..).for_each(|_| ledger.skip(Skip::OverLimit));
     let remotes = due.into_iter().map(|(known, declares_sse)| {
