@@ -48,7 +48,7 @@ def measure(binary: str, snapshot: Path, case: Case) -> tuple[float, float, floa
     for _ in range(RUNS):
         db, start = connect(snapshot), time.perf_counter()
         for query in queries:
-            db.execute(query, parameters).to_arrow_table()
+            db.sql(query, params=parameters).to_arrow_table()
         theirs.append(time.perf_counter() - start)
     return ours.wall_s, megabytes, min(theirs)
 

@@ -10,7 +10,9 @@ use tooltrail_records::{ColumnType, Table};
 use super::periods::Period;
 
 /// Row groups are the unit that a look-up skips, so they are smaller than a pure scan would want.
-pub(super) const GROUP_ROWS: usize = 32 << 10;
+const GROUP_ROWS: usize = 32 << 10;
+/// A month's changes would fit in one such group, and a busy server has some in every month.
+const GROUP_CHANGES: usize = 2 << 10;
 pub(super) const GROUP_TEXT_BYTES: usize = 16 << 20;
 /// Each page is compressed alone, and a definition finds its near copies only in a large one.
 const PAGE_BYTES: usize = 8 << 20;
@@ -42,6 +44,10 @@ fn content(table: &str, column: &str, kind: ColumnType) -> Content {
 /// Whether rows are looked up by this column, though they are not in its order.
 fn wants_bloom_filter(table: &str, column: &str) -> bool {
     matches!((table, column), ("tools", "tool_id") | ("toolsets" | "toolset_tools", "toolset_id"))
+}
+
+pub(super) fn group_rows(table: &Table) -> usize {
+    if table.name == "changes" { GROUP_CHANGES } else { GROUP_ROWS }
 }
 
 pub(super) fn properties(table: &Table, period: &Period) -> WriterProperties {

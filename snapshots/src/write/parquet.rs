@@ -23,7 +23,7 @@ use tooltrail_definitions::Id;
 use tooltrail_records::{Record, Table};
 
 use super::{
-    layout::{GROUP_ROWS, GROUP_TEXT_BYTES, properties},
+    layout::{GROUP_TEXT_BYTES, group_rows, properties},
     periods::Period,
 };
 use crate::{Edition, Error, Part, Result, columns::Gatherer, error::OnFile, shelf::Workbench, sums::Hashing};
@@ -97,7 +97,7 @@ pub(super) fn write(
     let read = record.read(table, period.first_day..=period.last_day, &mut |cells| {
         rows += 1;
         gathered.push(cells.iter().zip(&stand_ins).map(|(cell, stand_in)| stand_in.as_ref().unwrap_or(cell)));
-        if gathered.rows >= GROUP_ROWS || gathered.text_bytes >= GROUP_TEXT_BYTES {
+        if gathered.rows >= group_rows(table) || gathered.text_bytes >= GROUP_TEXT_BYTES {
             writer.add_group(&mut gathered).writing(&unnamed)?;
         }
         Ok(())
