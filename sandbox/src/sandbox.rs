@@ -132,7 +132,7 @@ impl Sandbox {
                     let program = configured::program(&installed, &order.package, program.as_deref())?;
                     let launch = Launch { command: program.name.clone(), args, ..Launch::default() };
                     let mut job = search::job(&self.machine, &installed, &program, &launch);
-                    configured.equip(&mut job);
+                    configured.equip(&mut job, &self.machine.session)?;
                     let result = list(job).await;
                     Ok(Outcome::of_installed(installed, None, result))
                 }

@@ -66,7 +66,7 @@ pub fn local_job(configured: &Configured, machine: &Machine) -> Result<Job, Fail
     if job.mounts.iter().any(|mount| directory.starts_with(&mount.target)) {
         job.directory.clone_from(directory);
     }
-    configured.equip(&mut job);
+    configured.equip(&mut job, &machine.session)?;
     Ok(job)
 }
 

@@ -15,10 +15,11 @@ use url::Url;
 
 use crate::{
     Ecosystem, Failure, Package, Reason, Spec, Stage,
-    container::Job,
+    container::{Job, exports},
     installed::{Installed, Order, Program, TREE},
     launch::{is_ours_to_set, is_secret, placeholder},
     package::normalized,
+    session::Session,
     toolchain::file_name,
 };
 
@@ -69,8 +70,9 @@ impl Configured {
     }
 
     /// Gives `job` the variables, and an empty stand-in for each folder that the command names.
-    pub(crate) fn equip(&self, job: &mut Job) {
-        for (name, value) in self.variables.iter().filter(|(name, _)| is_ours_to_set(name)) {
+    pub(crate) fn equip(&self, job: &mut Job, session: &Session) -> Result<(), Failure> {
+        let passed = self.variables.iter().filter(|(name, _)| is_ours_to_set(name) && !name.contains(['-', '.']));
+        let variables = passed.map(|(name, value)| {
             let value = match Url::parse(value).ok().filter(Url::has_host) {
                 _ if is_secret(name) => placeholder(name),
                 Some(url) if tooltrail_records::without_credentials(&url) != url => {
@@ -78,8 +80,15 @@ impl Configured {
                 }
                 _ => value.clone(),
             };
-            job.variables.insert(name.clone(), value);
-        }
+            (name.clone(), value)
+        });
+        // A credential may have any name, so they go by a file that only we can reach, not by the command line.
+        let file = session.share(&session.new_name(), exports(variables));
+        let file = file.map_err(|error| Failure::of_machine(Stage::Launch, error))?;
+        let reading = ["/bin/sh", "-c", r#". "$0" && exec "$@""#, &file.target.to_string_lossy()].map(str::to_owned);
+        job.command.splice(..0, reading);
+        job.mounts.push(file);
+
         let words = self.args.iter().chain(self.variables.values());
         let paths = words.map(|word| Path::new(word.rsplit('=').next().unwrap_or_default()));
         let is_free = |path: &Path| {
@@ -90,6 +99,7 @@ impl Configured {
         let folders = paths.filter(|path| path.is_absolute() && path.is_dir() && is_free(path));
         let folders: Vec<_> = folders.map(Path::to_owned).chain(job.scratch.clone()).sorted().dedup().collect();
         job.scratch = folders;
+        Ok(())
     }
 }
 

@@ -53,6 +53,8 @@ pub struct Job {
     /// Only installers may have one.
     pub network: bool,
     pub command: Vec<String>,
+    /// What stands before the variables are set, since a shell would drop those with names such as `A-B`.
+    pub wrappers: Vec<String>,
     /// These show in the host's list of processes, so none may be secret.
     pub variables: BTreeMap<String, String>,
     pub directory: PathBuf,
@@ -77,6 +79,7 @@ impl Job {
         Self {
             network: false,
             command: command.into_iter().map(Into::into).collect(),
+            wrappers: Vec::new(),
             variables: variables.into_iter().map(|(name, value)| (name.to_owned(), value.to_owned())).collect(),
             directory: "/tmp".into(),
             mounts: Vec::new(),
@@ -90,7 +93,7 @@ impl Job {
 
     /// Puts a shell script in front, whose arguments are `args` and then the command.
     pub fn wrap<const N: usize>(&mut self, script: &str, args: [String; N]) {
-        self.command.splice(..0, strings(["/bin/sh", "-c", script, "sh"]).into_iter().chain(args));
+        self.wrappers.splice(..0, strings(["/bin/sh", "-c", script, "sh"]).into_iter().chain(args));
     }
 
     /// The command within its limits. The variables are set last, so that they act on nothing of ours.
@@ -105,11 +108,18 @@ impl Job {
         // Thread stacks and untouched buffers count as data, so this is only the backstop of the memory cap.
         words.extend([format!("--data={}", self.memory.saturating_mul(4)), format!("--fsize={largest_file}")]);
         words.extend(tasks.map(|tasks| format!("--nproc={tasks}")));
+        words.extend(self.wrappers.iter().cloned());
         words.extend(strings(["env", "-i", "--"]));
         words.extend(self.variables.iter().map(|(name, value)| format!("{name}={value}")));
         words.extend(self.command.iter().cloned());
         words
     }
+}
+
+/// Shell commands that set `variables`.
+pub fn exports(variables: impl Iterator<Item = (String, String)>) -> String {
+    let export = |(name, value)| Some(format!("export {}\n", shlex::try_quote(&format!("{name}={value}")).ok()?));
+    variables.filter_map(export).collect()
 }
 
 fn strings<const N: usize>(words: [&str; N]) -> Vec<String> {

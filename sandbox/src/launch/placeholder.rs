@@ -30,9 +30,11 @@ fn words(name: &str) -> Vec<String> {
 /// Whether a variable or option of this name holds a credential.
 pub fn is_secret(name: &str) -> bool {
     const ENDINGS: [&str; 9] = ["key", "token", "secret", "password", "passwd", "pass", "pat", "auth", "credentials"];
-    let is_ending =
-        |word: &String| ENDINGS.iter().any(|ending| word == ending || (ending.len() > 4 && word.ends_with(ending)));
-    words(name).iter().any(|word| is_ending(word) || ["apikey", "authorization", "cookie"].contains(&word.as_str()))
+    let is_ending = |word: &str| {
+        ENDINGS.iter().any(|ending| word == *ending || (ending.len() > 4 && word.ends_with(ending)))
+            || ["apikey", "authorization", "cookie"].contains(&word)
+    };
+    words(name).last().is_some_and(|word| is_ending(word))
 }
 
 /// A value of the kind that the name of a variable, option or argument suggests.
@@ -74,6 +76,7 @@ mod tests {
             ("TOKEN_URL", "https://placeholder.invalid"),
             ("allowed-directory", DATA),
             ("--db-path", "/tmp/data/placeholder"),
+            ("AUTH_MODE", "placeholder"),
             ("COMPASS", "placeholder"),
         ] {
             assert_eq!(placeholder(name), value, "{name}");

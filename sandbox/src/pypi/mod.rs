@@ -20,6 +20,7 @@ use tokio::sync::OnceCell;
 use crate::{
     Failure, Package, Reason, Releases, Stage,
     cache::DOWNLOADS,
+    container::exports,
     failure::diagnose,
     installed::{Installed, Order},
     machine::{Machine, proxy_variables},
@@ -205,10 +206,4 @@ impl Setup {
         let container = machine.engine.start(&job, &machine.session).await.map_err(ours)?;
         Ok(container.finish(&exports(self.indexes.variables().into_iter().chain(proxy_variables()))).await)
     }
-}
-
-/// Shell commands that set `variables`.
-fn exports(variables: impl Iterator<Item = (String, String)>) -> String {
-    let export = |(name, value)| Some(format!("export {}\n", shlex::try_quote(&format!("{name}={value}")).ok()?));
-    variables.filter_map(export).collect()
 }

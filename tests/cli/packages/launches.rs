@@ -13,11 +13,11 @@ fn a_launch_is_worked_out_from_the_entry_and_the_package() {
     let key = json!({"environmentVariables": [{"name": "KEY", "isRequired": true}]});
     let declared = json!({
         "packageArguments": [{"type": "named", "name": "--mode", "value": "full"}],
-        "environmentVariables": [{"name": "SITE_URL", "isRequired": true}],
+        "environmentVariables": [{"name": "SITE-URL", "isRequired": true}],
     });
     let packages = [
         ("asks", "process.env.ACME_TOKEN ? serve({t: 'asked'}) : quit('ACME_TOKEN is not set')".to_owned(), json!({})),
-        ("declared", format!("serve({{t: process.env.SITE_URL + ' ' + {args}}})"), declared),
+        ("declared", format!("serve({{t: process.env['SITE-URL'] + ' ' + {args}}})"), declared),
         ("keyless", "process.env.KEY ? quit('bad key') : serve({t: 'no key'})".into(), key),
         (
             "shy",
