@@ -1,7 +1,9 @@
 //! `run`, `status` and `demo`, left alone.
 
+mod cluster;
 mod demo;
 mod faults;
+mod manual;
 mod reporting;
 mod settings;
 mod stopping;
