@@ -3,6 +3,7 @@
 mod cluster;
 mod demo;
 mod faults;
+mod formats;
 mod manual;
 mod reporting;
 mod settings;
