@@ -5,6 +5,7 @@
 use std::fs::File;
 
 use flate2::read::GzDecoder;
+use itertools::Itertools;
 use tooltrail_records::{Change, FieldChange, Row, tables};
 
 use crate::support::Tracker;
@@ -20,14 +21,8 @@ fn unpacked(format: i64) -> Tracker {
 fn facts(tracker: &Tracker, snapshot: &str) -> Vec<String> {
     let derived = [Change::table().name, FieldChange::table().name];
     let rows = |table: &str| {
-        tracker.ok(&[
-            "query",
-            &format!("select * from {table} order by all"),
-            "--format",
-            "csv",
-            "--snapshot",
-            snapshot,
-        ])
+        let csv = tracker.ok(&["query", &format!("select * from {table}"), "--format", "csv", "--snapshot", snapshot]);
+        csv.lines().sorted().join("\n")
     };
     tables().iter().map(|table| table.name).filter(|name| !derived.contains(name)).map(rows).collect()
 }
