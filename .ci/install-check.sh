@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
 # Installs the last commit from a git URL and from its packages, and uses each binary outside the checkout.
+# Run it after `cargo test`, which builds the example that it uses as a registry.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 checkout=$PWD
