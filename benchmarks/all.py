@@ -18,7 +18,9 @@ BINARY = HERE.parent / "target/release/tooltrail"
 
 def arguments(year: Path, history: Path | None) -> dict[str, list[list[str | Path]]]:
     """Each script's runs, in order."""
-    large = year / "data/snapshots"
+    # Nights 1 and 2, the one that publishes the year, and three late ones, once `year` has run.
+    nights: list[str | Path] = [*sorted(year.glob("data/snapshots/[0-9]*"))]
+    large = nights[5:6]
     real: list[list[str | Path]] = [[history]] if history else []
     return {
         "crawl": [[]],
@@ -28,10 +30,10 @@ def arguments(year: Path, history: Path | None) -> dict[str, list[list[str | Pat
         "scan": real,
         "word_diffs": real,
         "year": [["--keep", year], ["--servers", "200000", "--nights", "30"]],
-        "figures": [[large]],
-        "lookups": [[large]],
-        "snapshots": [*real, [large]],
-        "site_nights": [[year / "data"]],
+        "figures": [large],
+        "lookups": [large],
+        "snapshots": [*real, large],
+        "site_nights": [nights[:2] + nights[4:6]],
     }
 
 
@@ -45,8 +47,8 @@ def main() -> None:
         scripts = arguments(Path(year), args.history)
         if unknown := set(args.names) - scripts.keys():
             parser.error(f"there is no benchmark {min(unknown)}; choose from {', '.join(scripts)}")
-        for name, runs in scripts.items():
-            for more in runs if name in args.names or not args.names else []:
+        for name in args.names or scripts:
+            for more in arguments(Path(year), args.history)[name]:
                 print("\n==", name, *more, flush=True)
                 subprocess.run([sys.executable, HERE / f"{name}.py", BINARY, *more], check=True)
 

@@ -20,6 +20,7 @@ jobs:
       - run: rustup toolchain install 1.95 --profile minimal && rustup default 1.95
       - run: cargo install --locked cargo-cyclonedx cargo-deny
       - run: cargo deny --locked check licenses sources
+      - run: cargo test --locked --workspace && .ci/install-check.sh
       - run: .ci/package.sh dist
       - uses: actions/upload-artifact@v4
         with:
