@@ -66,7 +66,7 @@ pub enum Label {
     VersionLowered,
     /// A second reading, made at once, disagreed with this one.
     Unstable,
-    /// The two sides were read with a different transport, protocol version or launch, which can alter a list.
+    /// The two sides were read with a different transport, protocol version, launch or runtime, which can alter a list.
     ConditionsChanged,
     /// The two sides ran on different versions of the MCP SDK, which writes most schemas.
     SdkChanged,
@@ -138,6 +138,11 @@ impl Labels {
     /// trackers' figures.
     pub fn shown(self) -> impl Iterator<Item = Label> {
         self.iter().filter(|label| !matches!(label, Label::Core | Label::NumbersOnlyLoose))
+    }
+
+    /// The label that says that only numbers, order or white space differ, if there is one.
+    pub fn slight(self) -> Option<Label> {
+        self.iter().find(|label| matches!(label, Label::NumbersOnly | Label::OrderOnly | Label::WhitespaceOnly))
     }
 
     /// The titles of the [`shown`](Self::shown) labels, joined by commas.

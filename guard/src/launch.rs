@@ -6,9 +6,10 @@ use itertools::Itertools;
 use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
 use serde::Serialize;
 use tooltrail_definitions::{Id, visible_line};
+use tooltrail_records::is_secret_name;
 use url::Url;
 
-use crate::secrets::{self, MASK, is_secret_name};
+use crate::secrets::{self, MASK};
 
 /// A hash of a launch without its credentials, so that it gives none away and a rotated key changes nothing.
 pub type LaunchId = Id<16>;

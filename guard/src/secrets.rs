@@ -5,17 +5,12 @@ use std::{borrow::Cow, sync::LazyLock};
 use itertools::Itertools;
 use regex::{Captures, Regex};
 use tooltrail_definitions::{Tool, Toolset};
+use tooltrail_records::is_secret_name;
 
 pub(crate) const MASK: &str = "***";
 
 /// Shorter values are in too much ordinary text to be taken out of it.
 const SHORTEST_REDACTED: usize = 6;
-
-static SECRET_NAME: LazyLock<Regex> = LazyLock::new(|| {
-    let words = "key|pass|pwd|pat|auth|authorization|bearer|cookie|sig|signature";
-    let endings = "token|secret|password|passwd|passphrase|credentials?|(api|access|secret|private)key";
-    Regex::new(&format!("(?i)((^|[^a-z])({words})|{endings})$")).expect("the pattern is valid")
-});
 
 /// A URL's password, or a value in its query.
 static IN_URL: LazyLock<Regex> = LazyLock::new(|| {
@@ -25,12 +20,7 @@ static IN_URL: LazyLock<Regex> = LazyLock::new(|| {
 
 static LONG_WORD: LazyLock<Regex> = LazyLock::new(|| Regex::new("[A-Za-z0-9_-]{20,}").expect("the pattern is valid"));
 
-/// Whether a variable, header, flag or query parameter with this name holds a credential.
-pub(crate) fn is_secret_name(name: &str) -> bool {
-    SECRET_NAME.is_match(name)
-}
-
-/// The same for a tool's parameter, among which a bare key or token is as a rule a record's or a page's.
+/// Whether a tool's parameter takes a credential. Among those a bare key or token is as a rule a record's or a page's.
 pub(crate) fn is_credential_parameter(name: &str) -> bool {
     let name = name.to_ascii_lowercase().replace(['_', '-'], "");
     let endings = [
@@ -95,16 +85,6 @@ pub(crate) fn redact_toolset(toolset: &Toolset, secrets: &[String]) -> Toolset {
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn names_of_credentials() {
-        for name in ["GITHUB_TOKEN", "--api-key", "X-Api-Key", "Authorization", "PGPASSWORD", "apiKey", "?key"] {
-            assert!(is_secret_name(name), "{name}");
-        }
-        for name in ["NODE_OPTIONS", "TOKEN_URL", "SSH_ASKPASS", "--key-file", "MONKEY", "--compat", "PATH"] {
-            assert!(!is_secret_name(name), "{name}");
-        }
-    }
 
     #[test]
     fn keys_are_told_from_long_names() {

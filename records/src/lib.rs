@@ -24,6 +24,8 @@ mod listing;
 mod observation;
 mod record;
 mod run;
+mod secret;
+mod stay;
 mod target;
 
 pub use change::*;
@@ -34,6 +36,8 @@ pub use listing::*;
 pub use observation::*;
 pub use record::*;
 pub use run::*;
+pub use secret::*;
+pub use stay::*;
 pub use table::{Column, Row, Table};
 pub use target::*;
 

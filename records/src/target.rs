@@ -2,8 +2,11 @@
 
 use std::{fmt, str::FromStr};
 
+use itertools::Itertools;
 use tooltrail_definitions::Id;
 use url::{Host, Url};
+
+use crate::is_secret_name;
 
 /// The id of a source and an address.
 pub type TargetId = Id<16>;
@@ -67,6 +70,17 @@ impl Target {
             address,
         }
     }
+
+    /// Whether its kind and operator follow from its address. The Public Suffix List changes, so any domain that the
+    /// host is in may once have been the registrable one.
+    pub fn fits_its_address(&self) -> bool {
+        let now = Self::new(&self.source, &self.address, None);
+        let is_in_domain = |url: Url| {
+            let host = url.domain().map(|host| format!(".{}", host.trim_end_matches('.')));
+            self.operator.contains('.') && host.is_some_and(|host| host.ends_with(&format!(".{}", self.operator)))
+        };
+        self.kind == now.kind && (self.operator == now.operator || Url::parse(&self.address).is_ok_and(is_in_domain))
+    }
 }
 
 /// A URL's registrable domain, or its whole host if it has none.
@@ -87,31 +101,17 @@ pub fn without_credentials(url: &Url) -> Url {
     let _ = (bare.set_username(""), bare.set_password(None));
     bare.set_fragment(None);
     if let Some(query) = url.query() {
+        let is_secret =
+            |pair: &str| url::form_urlencoded::parse(pair.as_bytes()).any(|(name, _)| is_secret_name(&name));
         let kept: Vec<_> = query.split('&').filter(|pair| !is_secret(pair)).collect();
         bare.set_query(Some(kept.join("&").as_str()).filter(|query| !query.is_empty()));
     }
     bare
 }
 
-fn is_secret(pair: &str) -> bool {
-    const ENDINGS: [&str; 12] = [
-        "key",
-        "token",
-        "secret",
-        "password",
-        "passwd",
-        "pwd",
-        "auth",
-        "authorization",
-        "credential",
-        "signature",
-        "sig",
-        "jwt",
-    ];
-    url::form_urlencoded::parse(pair.as_bytes()).any(|(name, _)| {
-        let name = name.to_ascii_lowercase();
-        ENDINGS.iter().any(|ending| name.trim_end_matches('s').ends_with(ending))
-    })
+/// A Python distribution's name as PEP 503 spells it.
+pub fn pypi_name(name: &str) -> String {
+    name.split(['-', '_', '.']).filter(|word| !word.is_empty()).join("-").to_ascii_lowercase()
 }
 
 /// One of several machines' share of the work. It goes by operator, so that only one machine talks to each.

@@ -95,6 +95,9 @@ fn our_own_conditions_are_labelled_where_both_sides_are_known() {
     let on = |sdk: &str| Attempt { sdk_version: Some(sdk.into()), ..Attempt::ok() };
     assert_eq!(labels(Kind::Remote, over("sse"), over("streamable-http")), [Label::ConditionsChanged]);
     assert_eq!(labels(Kind::Remote, Attempt::ok(), over("sse")), []);
+    let under = |runtime: &str| Attempt { runtime: Some(runtime.into()), ..Attempt::ok() };
+    assert_eq!(labels(Kind::Pypi, under("python 3.12.1"), under("python 3.13.1")), [Label::ConditionsChanged]);
+    assert_eq!(labels(Kind::Pypi, under("python 3.12.1"), under("python 3.12.2")), []);
     assert_eq!(labels(Kind::Npm, on("1.0.0"), on("2.0.0")), [Label::SdkChanged]);
     assert_eq!(labels(Kind::Remote, Attempt::ok(), Attempt { unstable: true, ..Attempt::ok() }), [Label::Unstable]);
 }

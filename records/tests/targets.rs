@@ -1,6 +1,6 @@
 //! Addresses, operators and shards.
 
-use tooltrail_records::{Kind, OWN_SOURCE, Shard, Target};
+use tooltrail_records::{Kind, OWN_SOURCE, Shard, Target, is_secret_name};
 
 fn own(address: &str) -> Target {
     Target::new(OWN_SOURCE, address, None)
@@ -46,4 +46,24 @@ fn each_operator_is_in_exactly_one_shard() {
         assert_eq!(first, holders(format!("https://b.operator{number}.com/other")));
     }
     assert!(["3/3", "0/0", "1", "-1/2"].iter().all(|text| text.parse::<Shard>().is_err()));
+}
+
+#[test]
+fn names_of_credentials() {
+    let of_variables = ["GITHUB_TOKEN", "PGPASSWORD", "GITHUB_PAT", "DB_PASS", "API_KEYS", "API_KEY_2", "token2"];
+    let others = ["--api-key", "X-Api-Key", "Authorization", "apiKey", "?key", "sessionkey", "jwt", "credentials"];
+    for name in of_variables.into_iter().chain(others) {
+        assert!(is_secret_name(name), "{name}");
+    }
+    for name in ["TOKEN_URL", "SSH_ASKPASS", "--key-file", "MONKEY", "--compat", "PATH", "maxTokens", "2", ""] {
+        assert!(!is_secret_name(name), "{name}");
+    }
+}
+
+#[test]
+fn an_operator_must_be_a_domain_that_the_host_is_in() {
+    let fits = |address, operator: &str| Target { operator: operator.into(), ..own(address) }.fits_its_address();
+    assert!(fits("https://ada.github.io/mcp", "ada.github.io") && fits("https://ada.github.io./mcp", "github.io"));
+    assert!(!fits("https://ada.github.io/mcp", "hub.io") && !fits("https://ada.github.io/mcp", "io"));
+    assert!(!fits("http://192.0.2.7/", "2.7") && !fits("npm:@acme/weather", "npm:@other"));
 }

@@ -4,6 +4,7 @@ use std::{fmt, str::FromStr, sync::LazyLock};
 
 use jiff::{SignedDuration, Timestamp};
 use regex::Regex;
+use tooltrail_records::pypi_name;
 
 /// Where a package is published.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord, strum::Display, strum::EnumString)]
@@ -54,7 +55,7 @@ impl Package {
         let valid = match ecosystem {
             _ if name.len() > LONGEST_NAME => None,
             Ecosystem::Npm => NPM_NAME.is_match(name).then(|| name.to_owned()),
-            Ecosystem::Pypi => PYPI_NAME.is_match(name).then(|| normalized(name)),
+            Ecosystem::Pypi => PYPI_NAME.is_match(name).then(|| pypi_name(name)),
         };
         valid.map(|name| Self { ecosystem, name }).ok_or_else(|| InvalidSpec::Name(ecosystem, name.to_owned()))
     }
@@ -80,12 +81,6 @@ impl Package {
         one.trim_start_matches('v') == other.trim_start_matches('v')
             || (self.ecosystem == Ecosystem::Pypi && python(one).is_some_and(|one| Some(one) == python(other)))
     }
-}
-
-/// A Python distribution's name as PEP 503 spells it.
-pub(crate) fn normalized(name: &str) -> String {
-    let words = name.split(['-', '_', '.']).filter(|word| !word.is_empty());
-    words.collect::<Vec<_>>().join("-").to_ascii_lowercase()
 }
 
 /// Splits `NAME@VERSION`, where an npm name can itself begin with `@`.

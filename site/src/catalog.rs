@@ -1,15 +1,15 @@
 //! The servers and their changes, without any definitions.
 
 use std::{
-    collections::BTreeMap,
+    collections::{BTreeMap, HashMap},
     hash::{Hash, Hasher},
 };
 
 use itertools::Itertools;
-use jiff::Timestamp;
+
 use rayon::prelude::*;
 use tooltrail_definitions::{Label, ToolsetId};
-use tooltrail_records::{Change, Kind, Listing, Target, TargetId};
+use tooltrail_records::{Change, Kind, Listing, Move, Target, TargetId, moves, stays};
 use tooltrail_snapshots::Snapshot;
 
 use crate::{Result, block::Block, excerpt::Size, key::key_of, standing::Standing, wording::capitalized};
@@ -41,6 +41,7 @@ pub async fn servers(snapshot: &Snapshot, mut standings: BTreeMap<TargetId, Stan
     let (mut targets, listings, changes) =
         futures::try_join!(snapshot.all::<Target>(), snapshot.all::<Listing>(), snapshot.all::<Change>())?;
     targets.sort_unstable_by(|one, other| (&one.server, one.target_id).cmp(&(&other.server, other.target_id)));
+    let mut formers = formers(&targets, &listings, &standings);
     let mut listings = listings.into_iter().into_group_map_by(|listing| listing.entry.target_id);
     let mut changes = changes.into_iter().into_group_map_by(|change| change.target_id);
     let mut servers: Vec<_> = targets
@@ -48,15 +49,15 @@ pub async fn servers(snapshot: &Snapshot, mut standings: BTreeMap<TargetId, Stan
         .map(|target| Server {
             listings: last_of_each_name(listings.remove(&target.target_id).unwrap_or_default()),
             namesakes: Vec::new(),
-            moved_from: None,
+            moved_from: formers.remove(&target.target_id),
             standing: standings.remove(&target.target_id),
             changes: changes.remove(&target.target_id).unwrap_or_default(),
             target,
         })
         .collect();
-    let relations = relations(&servers);
-    for (server, relations) in servers.iter_mut().zip(relations) {
-        (server.namesakes, server.moved_from) = relations;
+    let namesakes = namesakes(&servers);
+    for (server, namesakes) in servers.iter_mut().zip(namesakes) {
+        server.namesakes = namesakes;
         server.changes.sort_by_key(|change| (change.changed_at, change.previous_at, change.change_id));
     }
     Ok(servers)
@@ -67,16 +68,38 @@ fn last_of_each_name(mut listings: Vec<Listing>) -> Vec<Listing> {
     listings.into_iter().rev().unique_by(|listing| listing.entry.server.clone()).take(MOST_RELATIVES).collect()
 }
 
-/// Each server's namesakes, and the one among them that it moved from.
-fn relations(servers: &[Server]) -> Vec<(Vec<Target>, Option<Former>)> {
+fn namesakes(servers: &[Server]) -> Vec<Vec<Target>> {
     let named = servers.iter().flat_map(|server| server.names().map(move |name| (name, server))).into_group_map();
     let of = |server: &Server| {
-        let others = server.names().flat_map(|name| &named[name]).filter(|other| other.target != server.target);
-        let others = others.unique_by(|other| other.target.target_id).take(MOST_RELATIVES).collect_vec();
-        let former = others.iter().filter_map(|other| server.move_from(other)).max_by_key(|(left_at, _)| *left_at);
-        (others.iter().map(|other| other.target.clone()).collect(), former.map(|(_, former)| former))
+        let others = server.names().flat_map(|name| &named[name]).map(|other| &other.target);
+        let others = others.filter(|other| **other != server.target).unique_by(|other| other.target_id);
+        others.take(MOST_RELATIVES).cloned().collect()
     };
     servers.par_iter().map(of).collect()
+}
+
+/// For each remote that was first read because its name moved there, the remote that the name left.
+fn formers(
+    targets: &[Target],
+    listings: &[Listing],
+    standings: &BTreeMap<TargetId, Standing>,
+) -> HashMap<TargetId, Former> {
+    let targets: HashMap<_, _> = targets.iter().map(|target| (target.target_id, target)).collect();
+    let former = |name: &str, moved: Move| {
+        let (old, new) = (*targets.get(&moved.from)?, *targets.get(&moved.to.target_id)?);
+        let first = standings.get(&new.target_id)?.first.as_ref()?;
+        let toolset = standings.get(&old.target_id)?.latest.as_ref()?.toolset;
+        let is_its_start = new.server == name && moved.at() <= first.at;
+        (is_its_start && [old.kind, new.kind] == [Kind::Remote; 2])
+            .then(|| (new.target_id, Former { target: old.clone(), toolset }))
+    };
+    let mut formers = HashMap::new();
+    for (name, listings) in listings.iter().into_group_map_by(|listing| listing.entry.server.as_str()) {
+        let by_target = listings.into_iter().into_group_map_by(|listing| listing.entry.target_id);
+        let stays = by_target.into_iter().filter_map(|(id, listings)| Some(stays(targets.get(&id)?, listings)));
+        formers.extend(moves(&stays.concat()).into_iter().filter_map(|moved| former(name, moved)));
+    }
+    formers
 }
 
 /// A server's page. Two digits of its id make a folder, since some hosts limit the files in one.
@@ -91,16 +114,6 @@ impl Server {
 
     pub fn feed_path(&self) -> String {
         self.path().replace(".html", ".atom")
-    }
-
-    /// When its name left the remote `other`, if that was before it was first read itself.
-    fn move_from(&self, other: &Self) -> Option<(Timestamp, Former)> {
-        let left_at = other.listings.iter().find(|listing| listing.entry.server == self.target.server)?.listed_until?;
-        let (first, last) = (self.standing.as_ref()?.first.as_ref()?, other.standing.as_ref()?.latest.as_ref()?);
-        let are_alike =
-            [self, other].iter().all(|one| one.target.kind == Kind::Remote && one.target.source == self.target.source);
-        (are_alike && left_at <= first.at)
-            .then(|| (left_at, Former { target: other.target.clone(), toolset: last.toolset }))
     }
 
     /// Its first name, and then its others.
@@ -163,10 +176,7 @@ impl Item<'_> {
         self.change.labels.shown().map(Label::name).join(" ")
     }
 
-    /// Whether only numbers, order or white space differ.
     pub fn is_slight(&self) -> bool {
-        [Label::NumbersOnly, Label::OrderOnly, Label::WhitespaceOnly]
-            .iter()
-            .any(|label| self.change.labels.contains(*label))
+        self.change.labels.slight().is_some()
     }
 }

@@ -149,8 +149,8 @@ async fn recompute(snapshot: &Snapshot, rebuilt: &View<'_>, report: &mut Report)
         snapshot.check_table(table, rebuilt).await?;
     }
     snapshot.check_summary(rebuilt)?;
-    for Target { target_id, source, address, kind, .. } in snapshot.all().await? {
-        ensure!(Target::new(&source, &address, None).kind == kind, "the target {target_id} is not of the kind {kind}");
+    for target in snapshot.all::<Target>().await? {
+        ensure!(target.fits_its_address(), "the target {} has a wrong `kind` or `operator`", target.target_id);
     }
     let manifest = snapshot.manifest();
     for part in manifest.parts(ToolsetRow::table().name) {

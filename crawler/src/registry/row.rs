@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
 use serde_json::value::RawValue;
 use tooltrail_protocol::message::Members;
-use tooltrail_records::without_credentials;
+use tooltrail_records::{pypi_name, without_credentials};
 use url::Url;
 
 use crate::Skip;
@@ -145,11 +145,7 @@ fn package(text: &str) -> Option<Address> {
     let address = match entry.string("registryType")?.to_lowercase().as_str() {
         _ if name.is_empty() || name.contains(':') => return None,
         "npm" => format!("npm:{name}"),
-        // PEP 503.
-        "pypi" => {
-            let words: Vec<_> = name.split(['-', '_', '.']).filter(|word| !word.is_empty()).collect();
-            format!("pypi:{}", words.join("-").to_lowercase())
-        }
+        "pypi" => format!("pypi:{}", pypi_name(name)),
         _ => return None,
     };
     let launch = tooltrail_definitions::json::Value::parse(text).ok().map(|entry| entry.to_string());

@@ -208,17 +208,13 @@ impl Detail {
 /// Lower for labels that matter more. A value with no label comes before one that is only numbers or layout.
 fn rank(labels: Labels) -> Label {
     let top = labels.iter().next().unwrap_or(Label::SharedEdit);
-    if top < Label::InstructionsChanged { top } else { top.max(slight(labels).unwrap_or(top)) }
-}
-
-fn slight(labels: Labels) -> Option<Label> {
-    labels.iter().find(|label| matches!(label, Label::NumbersOnly | Label::OrderOnly | Label::WhitespaceOnly))
+    if top < Label::InstructionsChanged { top } else { top.max(labels.slight().unwrap_or(top)) }
 }
 
 /// The edits to show, and those to hide. However many numbers move, they cannot crowd out a word.
 fn most_consequential<'e, 'a>(edits: &'e [Edit<'a>], detail: Detail) -> (Vec<&'e Edit<'a>>, Vec<&'e Edit<'a>>) {
     let mut shown: Vec<_> =
-        edits.iter().sorted_by_key(|edit| (slight(edit.labels).is_some(), rank(edit.labels))).collect();
+        edits.iter().sorted_by_key(|edit| (edit.labels.slight().is_some(), rank(edit.labels))).collect();
     let hidden = shown.split_off(shown.len().min(detail.most_values()));
     (shown, hidden)
 }

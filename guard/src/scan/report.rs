@@ -6,6 +6,7 @@ use itertools::Itertools;
 use serde::Serialize;
 use tooltrail_definitions::{Id, Review, Toolset, ToolsetId};
 use tooltrail_protocol::Failure;
+use tooltrail_records::is_secret_name;
 
 use super::{
     Drift, Options, Place, Record, inventory,
@@ -188,7 +189,7 @@ fn private(setup: &Setup) -> Vec<String> {
         setup
             .borrowed
             .iter()
-            .filter(|(name, _)| secrets::is_secret_name(name) || name.starts_with("file:"))
+            .filter(|(name, _)| is_secret_name(name) || name.starts_with("file:"))
             .map(|(_, value)| value.clone()),
     );
     if let Launch::Program(program) = &setup.launch {

@@ -8,7 +8,7 @@ use serde::Serialize;
 use tooltrail_definitions::{ToolsetId, counted, visible_line};
 use tooltrail_records::{Change, Listing, Observation, TargetId};
 
-use super::{Tracked, stays};
+use super::Tracked;
 
 /// Something that happened at one of a server's addresses.
 #[derive(Debug, Clone, Serialize)]
@@ -115,7 +115,7 @@ pub(super) fn of_target(tracked: &Tracked, listings: &[Listing], changes: &[Chan
     });
     let unlisted = tracked.stays.iter().filter_map(|stay| Some((stay.until?, What::Unlisted)));
     let history = tracked.history();
-    let changes = changes.iter().filter(|change| stays::cover(&tracked.stays, change.changed_at));
+    let changes = changes.iter().filter(|change| tracked.had_the_name(change.changed_at));
     // An address that had another name first may have been read before.
     let first = history.first().filter(|first| changes.clone().all(|change| change.previous_at >= first.at));
     let place = |change: &&Change| {

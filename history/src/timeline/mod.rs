@@ -1,8 +1,8 @@
 //! All that happened to one server.
 
 mod event;
+mod moves;
 mod state;
-mod stays;
 
 use std::{
     cmp::Reverse,
@@ -11,13 +11,13 @@ use std::{
 
 pub use event::{Event, What};
 use itertools::Itertools;
+use jiff::Timestamp;
 use serde::Serialize;
 pub use state::{State, When};
-use stays::Stay;
-use tooltrail_records::{Change, Kind, Listing, Observation, Reading, Target, TargetId, Transition, readings};
-use tooltrail_snapshots::{Edition, Snapshot};
+use tooltrail_records::{Change, Kind, Listing, Observation, Reading, Stay, Target, TargetId, readings, stays};
+use tooltrail_snapshots::Snapshot;
 
-use crate::{Result, changes::Toolsets};
+use crate::Result;
 
 /// What one source saw of one registry name or address.
 ///
@@ -52,6 +52,9 @@ pub struct Tracked {
     observations: Vec<Observation>,
     #[serde(skip)]
     stays: Vec<Stay>,
+    /// Whether what happened before its first stay belongs to this name too.
+    #[serde(skip)]
+    owns_the_past: bool,
 }
 
 /// The timelines of these registry names or addresses, by name and then source. An unknown one has none.
@@ -94,7 +97,7 @@ pub async fn timelines(snapshot: &Snapshot, servers: &[String]) -> Result<Vec<Ti
         timeline.targets.push(tracked);
     }
     let mut timelines: Vec<_> = timelines.into_values().collect();
-    add_moves(snapshot, &mut timelines).await?;
+    moves::add(snapshot, &mut timelines).await?;
     for timeline in &mut timelines {
         timeline.targets.sort_by_key(|tracked| (tracked.former, tracked.target.kind, tracked.target.address.clone()));
         // Of events at one time, such as versions released together, the one that was added last is the newest.
@@ -108,35 +111,6 @@ fn rows<'a, Key: Eq + std::hash::Hash, Row>(groups: &'a HashMap<Key, Vec<Row>>, 
     groups.get(key).map_or(&[], Vec::as_slice)
 }
 
-/// A move takes the place of the old address's removal, and of the new one's first reading.
-async fn add_moves(snapshot: &Snapshot, timelines: &mut [Timeline]) -> Result<()> {
-    let moves: Vec<_> = timelines.iter().map(|timeline| stays::moves(&timeline.targets)).collect();
-    let differs =
-        |step: &&Transition| step.from_toolset != step.to_toolset && snapshot.manifest().edition == Edition::Full;
-    let steps = moves.iter().flatten().filter_map(|moved| moved.step.as_ref()).filter(differs);
-    let toolsets =
-        Toolsets::load(snapshot, steps.flat_map(|step| [step.from_toolset, step.to_toolset]).collect()).await?;
-    for (timeline, moves) in timelines.iter_mut().zip(&moves) {
-        for moved in moves {
-            let change = match moved.step.as_ref().filter(differs) {
-                Some(step) => Some(step.change(toolsets.get(step.from_toolset)?, toolsets.get(step.to_toolset)?)?.0),
-                None => None,
-            };
-            timeline.events.retain(|event| match event.what {
-                What::Unlisted => (event.target_id, event.at) != (moved.from, moved.left_at),
-                What::FirstRead { .. } => {
-                    moved.step.as_ref().is_none_or(|step| (event.target_id, event.at) != (moved.to, step.changed_at))
-                }
-                _ => true,
-            });
-            let same_tools = moved.step.as_ref().map(|step| step.from_toolset == step.to_toolset);
-            let what = What::Moved { from: moved.from, same_tools, change };
-            timeline.events.push(Event { at: moved.at, target_id: moved.to, what });
-        }
-    }
-    Ok(())
-}
-
 impl Timeline {
     /// One of its targets.
     pub fn target(&self, id: TargetId) -> Option<&Target> {
@@ -146,25 +120,31 @@ impl Timeline {
 
 impl Tracked {
     fn new(server: &str, target: &Target, listings: &[Listing], observations: &[Observation]) -> Self {
-        let mut stays = stays::of_listings(listings);
-        // A package's past comes with it, and so does that of an address which had no other name first.
-        if let Some(first) = stays.first_mut() {
-            first.owns_the_past = target.kind != Kind::Remote || target.server == server;
-        }
-        let is_ours = |observation: &&Observation| {
-            stays::cover(&stays, observation.attempt.released_at.unwrap_or(observation.observed_at))
-        };
-        let observations: Vec<_> =
-            observations.iter().filter(is_ours).sorted_by_key(|it| it.observed_at).cloned().collect();
-        Self {
+        let stays = stays(target, listings);
+        let mut tracked = Self {
             target: target.clone(),
             former: stays.last().is_some_and(|stay| stay.until.is_some()),
-            attempts: observations.len(),
-            readings: observations.iter().filter(|observation| observation.toolset_id.is_some()).count(),
-            last: observations.last().cloned(),
-            observations,
+            attempts: 0,
+            readings: 0,
+            last: None,
+            observations: Vec::new(),
             stays,
-        }
+            // A package's past comes with it, and so does that of an address which had no other name first.
+            owns_the_past: target.kind != Kind::Remote || target.server == server,
+        };
+        let ours =
+            observations.iter().filter(|it| tracked.had_the_name(it.attempt.released_at.unwrap_or(it.observed_at)));
+        tracked.observations = ours.sorted_by_key(|it| it.observed_at).cloned().collect();
+        tracked.attempts = tracked.observations.len();
+        tracked.readings = tracked.observations.iter().filter(|it| it.toolset_id.is_some()).count();
+        tracked.last = tracked.observations.last().cloned();
+        tracked
+    }
+
+    /// Whether the name pointed here then. One that was never listed, such as an address, always did.
+    fn had_the_name(&self, time: Timestamp) -> bool {
+        let covers = |stay: &Stay| stay.from <= time && stay.until.is_none_or(|end| time < end);
+        self.stays.first().is_none_or(|first| self.owns_the_past && time < first.from) || self.stays.iter().any(covers)
     }
 
     fn history(&self) -> Vec<Reading<'_>> {

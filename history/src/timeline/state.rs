@@ -8,7 +8,7 @@ use serde::Serialize;
 use tooltrail_definitions::ToolsetId;
 use tooltrail_records::{Reading, utc_date};
 
-use super::{Timeline, Tracked, stays};
+use super::{Timeline, Tracked};
 use crate::{Error, Result};
 
 /// How many versions an error offers.
@@ -43,7 +43,7 @@ impl Timeline {
     pub fn state(&self, when: &When) -> Result<State> {
         let found = self.targets.iter().filter_map(|tracked| Some((tracked, tracked.reading(when)?)));
         let is_listed = |(tracked, _): &(&Tracked, _)| match when {
-            When::Time(time) => stays::cover(&tracked.stays, *time),
+            When::Time(time) => tracked.had_the_name(*time),
             _ => !tracked.former,
         };
         let found = found.max_set_by_key(|found| (is_listed(found), (!is_listed(found)).then_some(found.1.at)));

@@ -5,6 +5,7 @@ use std::{
     collections::{HashMap, HashSet},
 };
 
+use itertools::Itertools;
 use jiff::Timestamp;
 use tooltrail_definitions::{Diff, Error, Id, Label, Labels, Status, Toolset, ToolsetId};
 
@@ -102,7 +103,8 @@ impl Transition {
         let order = old_version.zip(new_version).map(|(old, new)| new.cmp(&old));
         let conditions_changed = differs(&old.transport, &new.transport)
             || differs(&old.protocol_version, &new.protocol_version)
-            || differs(&old.launch, &new.launch);
+            || differs(&old.launch, &new.launch)
+            || differs(&series(&old.runtime), &series(&new.runtime));
         let target_id = to.observation.target_id;
         let time = to.at.as_microsecond().to_be_bytes();
         let mut change_id = Id::of_parts([target_id.as_ref(), &time, from.toolset.as_ref(), to.toolset.as_ref()]);
@@ -147,6 +149,11 @@ impl Transition {
         };
         Ok((change, fields::rows(self.change_id, &diff)))
     }
+}
+
+/// "python 3.13" of "python 3.13.1". That series dedents docstrings, but no patch release alters what a server lists.
+fn series(runtime: &Option<String>) -> Option<String> {
+    runtime.as_ref().map(|runtime| runtime.split('.').take(2).join("."))
 }
 
 /// A version in the scheme of its kind of target. Build metadata has no order, and is dropped.

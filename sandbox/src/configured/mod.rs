@@ -11,14 +11,14 @@ use std::{
 
 use itertools::Itertools;
 pub use local::local_job;
+use tooltrail_records::{is_secret_name, pypi_name};
 use url::Url;
 
 use crate::{
     Ecosystem, Failure, Package, Reason, Spec, Stage,
     container::{Job, exports},
     installed::{Installed, Order, Program, TREE},
-    launch::{is_ours_to_set, is_secret, placeholder},
-    package::normalized,
+    launch::{is_ours_to_set, placeholder},
     session::Session,
     toolchain::file_name,
 };
@@ -74,7 +74,7 @@ impl Configured {
         let passed = self.variables.iter().filter(|(name, _)| is_ours_to_set(name) && !name.contains(['-', '.']));
         let variables = passed.map(|(name, value)| {
             let value = match Url::parse(value).ok().filter(Url::has_host) {
-                _ if is_secret(name) => placeholder(name),
+                _ if is_secret_name(name) => placeholder(name),
                 Some(url) if tooltrail_records::without_credentials(&url) != url => {
                     tooltrail_records::without_credentials(&url).into()
                 }
@@ -111,7 +111,7 @@ pub fn program(installed: &Installed, package: &Package, named: Option<&str>) ->
     let programs = || {
         installed.programs.iter().filter(|program| package.ecosystem() == Ecosystem::Npm || program.command.len() == 1)
     };
-    let own = programs().find(|program| normalized(&program.name) == normalized(package.short_name()));
+    let own = programs().find(|program| pypi_name(&program.name) == pypi_name(package.short_name()));
     let only = || programs().unique_by(|program| &program.command).exactly_one().ok();
     own.or_else(only).cloned().ok_or_else(|| refusal(format_args!("{package} has no program of its own name")))
 }

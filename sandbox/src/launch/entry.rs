@@ -3,11 +3,9 @@
 use std::collections::BTreeMap;
 
 use serde_json::Value;
+use tooltrail_records::is_secret_name;
 
-use super::{
-    is_ours_to_set,
-    placeholder::{is_secret, placeholder},
-};
+use super::{is_ours_to_set, placeholder::placeholder};
 use crate::container::DATA;
 
 const MOST_INPUTS: usize = 100;
@@ -89,7 +87,7 @@ fn value(input: &Value, extent: Extent) -> Option<String> {
         }
         return Some(fixed);
     }
-    let is_offered = text(&input["default"]).is_some() || input["isSecret"] == true || is_secret(&name);
+    let is_offered = text(&input["default"]).is_some() || input["isSecret"] == true || is_secret_name(&name);
     (input["isRequired"] == true || (extent == Extent::Generous && is_offered)).then(|| stand_in(&name, input))
 }
 

@@ -10,7 +10,7 @@ use std::collections::{BTreeMap, VecDeque};
 pub use complaint::Complaint;
 pub use entry::Entry;
 use entry::Extent;
-pub use placeholder::{is_secret, placeholder};
+pub use placeholder::placeholder;
 use serde::{Deserialize, Serialize};
 
 use crate::Package;

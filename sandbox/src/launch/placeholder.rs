@@ -1,5 +1,7 @@
 //! Values for what a server insists on being given. They are never real, and the same every night.
 
+use tooltrail_records::{is_secret_name, words_of_name};
+
 use crate::container::DATA;
 
 /// As long as the longest that servers commonly ask of a key.
@@ -15,31 +17,9 @@ const ADDRESSES: [(&[&str], &str); 6] = [
     (&[], "https://placeholder.invalid"),
 ];
 
-/// The lower-case words of `API_KEY`, `--api-key` or `apiKey`.
-fn words(name: &str) -> Vec<String> {
-    let mut spaced = String::new();
-    for letter in name.chars() {
-        if letter.is_uppercase() && spaced.ends_with(char::is_lowercase) {
-            spaced.push(' ');
-        }
-        spaced.push(if letter.is_alphanumeric() { letter } else { ' ' });
-    }
-    spaced.to_lowercase().split_whitespace().map(str::to_owned).collect()
-}
-
-/// Whether a variable or option of this name holds a credential.
-pub fn is_secret(name: &str) -> bool {
-    const ENDINGS: [&str; 9] = ["key", "token", "secret", "password", "passwd", "pass", "pat", "auth", "credentials"];
-    let is_ending = |word: &str| {
-        ENDINGS.iter().any(|ending| word == *ending || (ending.len() > 4 && word.ends_with(ending)))
-            || ["apikey", "authorization", "cookie"].contains(&word)
-    };
-    words(name).last().is_some_and(|word| is_ending(word))
-}
-
 /// A value of the kind that the name of a variable, option or argument suggests.
 pub fn placeholder(name: &str) -> String {
-    let words = words(name);
+    let words = words_of_name(name);
     let has = |any: &[&str]| words.iter().any(|word| any.contains(&word.as_str()));
     let value = match words.last().map_or("", String::as_str) {
         "url" | "uri" | "endpoint" | "dsn" | "address" | "string" | "urls" => {
@@ -56,7 +36,7 @@ pub fn placeholder(name: &str) -> String {
         "path" if has(&["db", "database", "sqlite", "file"]) => "/tmp/data/placeholder",
         _ if has(&["path", "paths", "dir", "dirs", "directory", "directories", "folder", "root", "vault"]) => DATA,
         "workspace" | "repository" | "repo" => DATA,
-        _ if is_secret(name) => KEY,
+        _ if is_secret_name(name) => KEY,
         _ => "placeholder",
     };
     value.to_owned()

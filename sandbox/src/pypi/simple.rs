@@ -9,9 +9,10 @@ use serde::Deserialize;
 use serde_json::Value;
 use tokio::io::AsyncReadExt;
 use tokio_util::io::StreamReader;
+use tooltrail_records::pypi_name;
 use url::Url;
 
-use crate::{Failure, Package, Reason, Release, Releases, Stage, package::normalized};
+use crate::{Failure, Package, Reason, Release, Releases, Stage};
 
 const LARGEST_PAGE: u64 = 64 << 20;
 const PAUSES: [Duration; 2] = [Duration::from_millis(500), Duration::from_secs(4)];
@@ -111,7 +112,7 @@ fn version_in(filename: &str, name: &str) -> Option<Version> {
     }
     // In older source archives, both the name and the version can have dashes.
     let stem = [".tar.gz", ".zip"].iter().find_map(|suffix| filename.strip_suffix(suffix))?;
-    let (dash, _) = stem.match_indices('-').find(|(dash, _)| normalized(&stem[..*dash]) == name)?;
+    let (dash, _) = stem.match_indices('-').find(|(dash, _)| pypi_name(&stem[..*dash]) == name)?;
     stem[dash + 1..].parse().ok()
 }
 
@@ -144,7 +145,7 @@ mod tests {
     proptest! {
         #[test]
         fn a_version_is_found_whatever_the_name(name in "[a-z]([-_.]?[a-zA-Z0-9]){0,6}", version in r"[1-9](\.[0-9]){0,2}(rc1|-1)?") {
-            let found = version_in(&format!("{name}-{version}.tar.gz"), &normalized(&name));
+            let found = version_in(&format!("{name}-{version}.tar.gz"), &pypi_name(&name));
             prop_assert_eq!(found, version.parse().ok());
         }
     }

@@ -2,11 +2,12 @@
 
 use std::path::Path;
 
+use tooltrail_records::pypi_name;
+
 use crate::{
     Package,
     cache::Tree,
     installed::{Installed, Program, TREE, sdk_version},
-    package::normalized,
     toolchain::{entries, file_name, head},
 };
 
@@ -17,7 +18,7 @@ pub fn survey(tree: Tree, package: &Package, python: &Path, later: Vec<String>) 
     let folders = entries(&tree.path.join("lib").join(file_name(python)).join("site-packages"));
     let distributions = folders.iter().filter_map(|folder| {
         let (name, version) = file_name(folder).strip_suffix(".dist-info")?.rsplit_once('-')?;
-        Some(((normalized(name), version.to_owned()), folder))
+        Some(((pypi_name(name), version.to_owned()), folder))
     });
     let (own, others): (Vec<_>, Vec<_>) = distributions.partition(|((name, _), _)| name == package.name());
     let ((_, version), folder) = own.into_iter().next()?;
