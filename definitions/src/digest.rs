@@ -7,7 +7,7 @@ use sha2::{Digest, Sha256};
 
 use crate::{
     Toolset,
-    json::{Text, Value},
+    json::{Text, Value, plain_length},
 };
 
 /// The digest allows 512 levels, of which the list and the tool take two.
@@ -95,8 +95,8 @@ fn first_value(text: &str) -> Option<(&str, bool)> {
         match *bytes.get(start)? {
             b'"' => {
                 loop {
-                    at += memchr::memchr2(b'"', b'\\', bytes.get(at..)?)? + 1;
-                    if bytes[at - 1] == b'"' {
+                    at += plain_length(bytes.get(at..)?) + 1;
+                    if *bytes.get(at - 1)? == b'"' {
                         break;
                     }
                     same &= !bytes[at..].starts_with(b"ud");

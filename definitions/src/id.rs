@@ -36,6 +36,11 @@ impl<const BYTES: usize> Id<BYTES> {
         Self::finish(hasher)
     }
 
+    /// What it displays as, made several times faster.
+    pub fn to_hex(self) -> String {
+        const_hex::encode(self.0)
+    }
+
     fn finish(hasher: Sha256) -> Self {
         let digest = hasher.finalize();
         Self(std::array::from_fn(|index| digest[index]))
@@ -50,10 +55,7 @@ impl<const BYTES: usize> AsRef<[u8]> for Id<BYTES> {
 
 impl<const BYTES: usize> fmt::Display for Id<BYTES> {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let mut digits = [0; 64];
-        let digits = &mut digits[..BYTES * 2];
-        hex::encode_to_slice(self.0, digits).map_err(|_| fmt::Error)?;
-        formatter.pad(str::from_utf8(digits).map_err(|_| fmt::Error)?)
+        formatter.pad(const_hex::Buffer::<BYTES>::new().format(&self.0))
     }
 }
 
@@ -68,7 +70,7 @@ impl<const BYTES: usize> FromStr for Id<BYTES> {
 
     fn from_str(text: &str) -> Result<Self, InvalidId> {
         let mut bytes = [0; BYTES];
-        hex::decode_to_slice(text, &mut bytes).map_err(|_| InvalidId(BYTES * 2))?;
+        const_hex::decode_to_slice(text, &mut bytes).map_err(|_| InvalidId(BYTES * 2))?;
         Ok(Self(bytes))
     }
 }

@@ -48,8 +48,8 @@ impl Tool {
 
     /// A top-level member such as `name`, if it is a string.
     pub fn text(&self, key: &str) -> Option<String> {
-        let (_, value) = json::members(&self.definition).find(|(name, _)| *name == key)?;
-        Some(Value::parse(value).ok()?.as_text()?.decoded().into_owned())
+        let [text] = json::texts(&self.definition, [key]);
+        text
     }
 
     /// The path and text of each key, string or other single value that is `wanted`.

@@ -1,7 +1,7 @@
 //! What servers said, each thing once.
 
 use jiff::civil::Date;
-use tooltrail_definitions::{ToolId, ToolsetId};
+use tooltrail_definitions::{ToolId, ToolsetId, json};
 
 columns! {
     /// One row for each distinct definition.
@@ -16,6 +16,14 @@ columns! {
         pub definition: String,
         /// The date of the earliest observation that has it.
         pub first_seen_on: Date,
+    }
+}
+
+impl ToolRow {
+    /// The row of a definition in canonical form.
+    pub fn new(tool_id: ToolId, definition: &str, first_seen_on: Date) -> Self {
+        let [name, description] = json::texts(definition, ["name", "description"]);
+        Self { tool_id, name, description, definition: definition.to_owned(), first_seen_on }
     }
 }
 

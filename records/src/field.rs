@@ -69,8 +69,8 @@ scalar!(u32, Integer, |count| Cell::Integer((*count).into()), Cell::Integer(coun
 scalar!(bool, Boolean, |holds| Cell::Boolean(*holds), Cell::Boolean(holds) => Some(holds));
 scalar!(Timestamp, Time, |time| Cell::Time(*time), Cell::Time(time) => Some(time));
 scalar!(Date, Date, |date| Cell::Date(*date), Cell::Date(date) => Some(date));
-scalar!(Id<16>, Text, |id| Cell::Text(id.to_string().into()), Cell::Text(text) => text.parse().ok());
-scalar!(Id<32>, Text, |id| Cell::Text(id.to_string().into()), Cell::Text(text) => text.parse().ok());
+scalar!(Id<16>, Text, |id| Cell::Text(id.to_hex().into()), Cell::Text(text) => text.parse().ok());
+scalar!(Id<32>, Text, |id| Cell::Text(id.to_hex().into()), Cell::Text(text) => text.parse().ok());
 scalar!(
     BTreeMap<String, u32>,
     Text,

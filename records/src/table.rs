@@ -27,7 +27,7 @@ pub struct Column {
 }
 
 /// A row of a table.
-pub trait Row: Field {
+pub trait Row: Field + Send + 'static {
     /// The table that it belongs to.
     fn table() -> &'static Table;
 

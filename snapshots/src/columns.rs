@@ -92,10 +92,15 @@ impl Gatherer {
 
     /// The rows so far, which it then forgets.
     pub(crate) fn take(&mut self) -> Result<RecordBatch, ArrowError> {
-        (self.rows, self.text_bytes) = (0, 0);
+        let rows = std::mem::take(&mut self.rows);
+        self.text_bytes = 0;
         let arrays = self.builders.iter_mut().map(|builder| -> ArrayRef {
             match builder {
-                Builder::Text(out) => Arc::new(out.finish()),
+                Builder::Text(out) => {
+                    // The next batch will be much the same size, and growing to it would copy everything twice.
+                    let next = StringBuilder::with_capacity(rows + rows / 8, out.values_slice().len() * 9 / 8);
+                    Arc::new(std::mem::replace(out, next).finish())
+                }
                 Builder::Integer(out) => Arc::new(out.finish()),
                 Builder::Boolean(out) => Arc::new(out.finish()),
                 Builder::Time(out) => Arc::new(out.finish()),

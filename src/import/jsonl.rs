@@ -14,6 +14,8 @@ use rayon::prelude::*;
 
 const LONGEST_LINE: usize = 64 << 20;
 const BLOCK_BYTES: usize = 2 << 20;
+/// Enough to keep every core at work while the caller waits for the disk.
+const BLOCKS_AHEAD: usize = 4;
 const BUFFER_BYTES: usize = 64 << 10;
 const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
 
@@ -26,8 +28,8 @@ pub fn read<T: Send>(
     let mut text = text_of(file)?;
     let parse = &parse;
     thread::scope(|scope| {
-        let (inflated, blocks) = sync_channel(1);
-        let (parsed, rows) = sync_channel(1);
+        let (inflated, blocks) = sync_channel(BLOCKS_AHEAD);
+        let (parsed, rows) = sync_channel(BLOCKS_AHEAD);
         scope.spawn(move || iter::from_fn(|| block(&mut text).transpose()).try_for_each(|block| inflated.send(block)));
         scope.spawn(move || {
             let mut lines_read = 0;
@@ -69,7 +71,7 @@ fn parse_block<T: Send>(
     }
     let parse_line = |number, line: &[u8]| {
         ensure!(line.len() <= LONGEST_LINE, "longer than the limit of {} MiB", LONGEST_LINE >> 20);
-        let line = str::from_utf8(line).map_err(|_| anyhow!("not UTF-8; save the file as UTF-8"))?;
+        let line = simdutf8::basic::from_utf8(line).map_err(|_| anyhow!("not UTF-8; save the file as UTF-8"))?;
         // Files that were joined with `cat` have their byte-order marks in the middle.
         let line = line.trim_start_matches('\u{feff}').trim();
         (!line.is_empty()).then(|| parse(number, line)).transpose()

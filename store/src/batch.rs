@@ -9,6 +9,7 @@ use tooltrail_records::{Attempt, RunId, TargetId};
 
 use crate::{
     Result,
+    codec::Statements,
     observations::Interner,
     packs::{Located, Packer},
     tallies::Tallies,
@@ -22,6 +23,8 @@ pub struct Batch<'a> {
     pub(crate) packer: Packer,
     /// Definitions that are new, or now known to be older, and whose rows are not written yet.
     pub(crate) unsaved_tools: HashMap<ToolId, Located>,
+    /// A first import has nothing to look up.
+    pub(crate) has_saved_tools: bool,
     /// The targets that this batch has observations of.
     pub(crate) heads: HashMap<TargetId, Head>,
     pub(crate) attempts: Interner<Attempt>,
@@ -56,6 +59,7 @@ impl<'a> Batch<'a> {
     pub(crate) fn new(db: Transaction<'a>) -> Result<Self> {
         Ok(Self {
             packer: Packer::new(&db)?,
+            has_saved_tools: db.one::<(i64,)>("SELECT 1 FROM tools LIMIT 1", [])?.is_some(),
             db,
             tallies: Tallies::default(),
             unsaved_tools: HashMap::new(),

@@ -96,7 +96,7 @@ impl Store {
 
     /// Begins to read. Later writes by other processes are not seen.
     pub fn view(&self) -> Result<View<'_>> {
-        Ok(View { db: self.db.unchecked_transaction()? })
+        Ok(View { db: self.db.unchecked_transaction()?, newest_tools: Default::default() })
     }
 
     /// Derives every change, and the labels of every reported one, again.

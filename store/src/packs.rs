@@ -1,10 +1,6 @@
 //! Definitions, compressed in packs: a server's tools resemble each other, and one alone hardly compresses.
 
-use std::{
-    collections::{BTreeSet, HashMap},
-    mem,
-    ops::RangeInclusive,
-};
+use std::{collections::HashMap, mem, ops::RangeInclusive};
 
 use jiff::civil::Date;
 use rayon::prelude::*;
@@ -13,7 +9,7 @@ use tooltrail_definitions::{Id, Tool, ToolId};
 use tooltrail_records::{RecordError, Tally, ToolRow};
 
 use crate::{
-    Batch, Error, Result,
+    Batch, Error, Result, View,
     codec::{self, Statements},
     tallies,
 };
@@ -60,6 +56,7 @@ impl Packer {
     fn push(&mut self, db: &Connection, tool: &Tool) -> Result<Place> {
         let place = (self.first + self.closed.len() as i64) * LINES + self.open.ids.as_chunks::<32>().0.len() as i64;
         self.open.ids.extend(tool.id().0);
+        self.open.body.reserve((PACK_BYTES + PACK_BYTES / 4).saturating_sub(self.open.body.len()));
         self.open.body.extend([tool.definition(), "\n"]);
         if self.open.body.len() >= PACK_BYTES {
             self.closed.push(mem::take(&mut self.open));
@@ -126,7 +123,8 @@ impl Batch<'_> {
         if self.unsaved_tools.len() >= MOST_UNSAVED {
             self.save_tools()?;
         }
-        let saved = || self.db.one("SELECT place, bytes, day FROM tools WHERE tool_id = ?", [id.0]);
+        let sql = "SELECT place, bytes, day FROM tools WHERE tool_id = ?";
+        let saved = || if self.has_saved_tools { self.db.one(sql, [id.0]) } else { Ok(None) };
         let Located { place, bytes, day } = match self.unsaved_tools.get(&id) {
             Some(unsaved) => *unsaved,
             None => match saved()? {
@@ -144,6 +142,7 @@ impl Batch<'_> {
 
     /// Ids are random, so rows written as they came would each touch another page. In order they touch each once.
     pub(crate) fn save_tools(&mut self) -> Result<()> {
+        self.has_saved_tools = true;
         let mut rows = Vec::from_iter(mem::take(&mut self.unsaved_tools));
         rows.par_sort_unstable_by(|first, second| first.0.cmp(&second.0));
         let mut statement = self.db.prepare_cached("REPLACE INTO tools VALUES (?, ?, ?, ?)")?;
@@ -164,56 +163,73 @@ fn missing() -> Error {
 
 /// The definitions at `places`.
 pub(crate) fn load(db: &Connection, places: impl IntoIterator<Item = Place>) -> Result<HashMap<Place, Tool>> {
-    let places: Vec<Place> = places.into_iter().collect::<BTreeSet<_>>().into_iter().collect();
-    let by_pack: Vec<_> = places.chunk_by(in_one_pack).collect();
+    let mut places = Vec::from_iter(places);
+    places.sort_unstable();
+    places.dedup();
     let mut tools = HashMap::with_capacity(places.len());
-    for group in by_pack.chunks(PARALLEL_BYTES / PACK_BYTES) {
-        let read = |places: &&[Place]| db.one("SELECT ids, body FROM packs WHERE pack = ?", [places[0] / LINES]);
-        let stored = group.iter().map(|places| read(places)?.ok_or_else(missing)).collect::<Result<Vec<_>>>()?;
-        let unpacked: Vec<_> = group.par_iter().zip(stored).map(|(places, pack)| unpack(places, pack)).collect();
-        for some in unpacked {
-            tools.extend(some?);
-        }
-    }
+    let tool = |index: usize, id, definition: &str| (places[index], Tool::stored(id, definition.into()));
+    unpack(db, &places, tool, |(place, tool)| Ok::<_, Error>(_ = tools.insert(place, tool)))?;
     Ok(tools)
 }
 
-fn unpack(places: &[Place], (ids, body): (Vec<u8>, Vec<u8>)) -> Result<Vec<(Place, Tool)>> {
-    let body = String::from_utf8(codec::decompress(&body)?).map_err(Error::damaged)?;
-    let lines: Vec<_> = ids.as_chunks().0.iter().zip(body.split('\n')).collect();
-    let tool = |place: &Place| {
-        let (id, definition) = *lines.get((place % LINES) as usize).ok_or_else(missing)?;
-        Ok((*place, Tool::stored(Id(*id), definition.into())))
+/// Runs `make` on all cores for the definition at each of `places`, which ascend, and hands over the results in order.
+fn unpack<T: Send, E: From<Error>>(
+    db: &Connection,
+    places: &[Place],
+    make: impl Fn(usize, ToolId, &str) -> T + Sync,
+    mut take: impl FnMut(T) -> Result<(), E>,
+) -> Result<(), E> {
+    let with_start = |next: &mut usize, places| Some((mem::replace(next, *next + <[Place]>::len(places)), places));
+    let by_pack = Vec::from_iter(places.chunk_by(in_one_pack).scan(0, with_start));
+    let of_pack = |(start, places): (usize, &[Place]), (ids, body): (Vec<u8>, Vec<u8>)| {
+        let body = codec::decompress(&body)?;
+        let ends = Vec::from_iter(memchr::memchr_iter(b'\n', &body));
+        let of_place = |(index, place): (usize, &Place)| {
+            let line = (place % LINES) as usize;
+            let (id, end) = ids.as_chunks().0.get(line).zip(ends.get(line)).ok_or_else(missing)?;
+            let text = &body[ends[..line].last().map_or(0, |before| before + 1)..*end];
+            Ok(make(index, Id(*id), simdutf8::basic::from_utf8(text).map_err(Error::damaged)?))
+        };
+        (start..).zip(places).map(of_place).collect::<Result<Vec<_>>>()
     };
-    places.iter().map(tool).collect()
+    for group in by_pack.chunks(PARALLEL_BYTES / PACK_BYTES) {
+        let read =
+            |place: Place| db.one("SELECT ids, body FROM packs WHERE pack = ?", [place / LINES])?.ok_or_else(missing);
+        let stored = group.iter().map(|(_, places)| read(places[0])).collect::<Result<Vec<_>>>()?;
+        for made in group.par_iter().zip(stored).map(|(wanted, pack)| of_pack(*wanted, pack)).collect::<Vec<_>>() {
+            made?.into_iter().try_for_each(&mut take)?;
+        }
+    }
+    Ok(())
+}
+
+/// The places of the definitions that were first seen from some day on, in order.
+///
+/// Finding them takes a scan of the whole table, since an index would make a large import several seconds slower.
+/// A publisher asks for one period after another, so the scan for its first serves for the rest.
+#[derive(Default)]
+pub(crate) struct Newest(Option<(Date, Vec<(Place, Date)>)>);
+
+impl Newest {
+    fn on(&mut self, db: &Connection, days: &RangeInclusive<Date>) -> Result<(Vec<Place>, Vec<Date>)> {
+        if self.0.as_ref().is_none_or(|(since, _)| days.start() < since) {
+            let (sql, since) = ("SELECT place, day FROM tools WHERE day >= ?", codec::day_number(*days.start()));
+            let mut found = db.all(sql, [since], |(place, day)| Ok((place, codec::day(day)?)))?;
+            found.par_sort_unstable();
+            self.0 = Some((*days.start(), found));
+        }
+        Ok(self.0.iter().flat_map(|(_, found)| found).filter(|(_, day)| days.contains(day)).copied().unzip())
+    }
 }
 
 /// Hands over the definitions first seen on `days`, in the order in which they arrived.
 pub(crate) fn read(
-    db: &Connection,
+    view: &View<'_>,
     days: &RangeInclusive<Date>,
     mut each: impl FnMut(&ToolRow) -> Result<(), RecordError>,
 ) -> Result<(), RecordError> {
-    let sql = "SELECT place, bytes, day FROM tools WHERE day BETWEEN ? AND ?";
-    let mut wanted = db.all(sql, codec::day_bounds(days), |(place, bytes, day): (Place, u32, i64)| {
-        Ok((place, bytes as usize, codec::day(day)?))
-    })?;
-    wanted.sort_unstable();
-    for group in by_size(&wanted, PARALLEL_BYTES, |(_, bytes, _)| *bytes) {
-        let tools = load(db, group.iter().map(|(place, ..)| *place))?;
-        let row = |(place, _, day): &(Place, usize, Date)| {
-            let tool = &tools[place];
-            ToolRow {
-                tool_id: tool.id(),
-                name: tool.text("name"),
-                description: tool.text("description"),
-                definition: tool.definition().to_owned(),
-                first_seen_on: *day,
-            }
-        };
-        group.par_iter().map(row).collect::<Vec<_>>().iter().try_for_each(&mut each)?;
-    }
-    Ok(())
+    let (places, days) = view.newest_tools.borrow_mut().on(&view.db, days)?;
+    unpack(&view.db, &places, |index, id, definition| ToolRow::new(id, definition, days[index]), |row| each(&row))
 }
 
 /// Cuts `items` into runs that each end with the item that takes them to `limit`.

@@ -1,6 +1,6 @@
 //! One consistent state of the store.
 
-use std::{collections::HashMap, ops::RangeInclusive};
+use std::{cell::RefCell, collections::HashMap, ops::RangeInclusive};
 
 use jiff::civil::Date;
 use rusqlite::Transaction;
@@ -17,6 +17,7 @@ use crate::{
 /// The store as it was when it was first read from.
 pub struct View<'a> {
     pub(crate) db: Transaction<'a>,
+    pub(crate) newest_tools: RefCell<packs::Newest>,
 }
 
 impl View<'_> {
@@ -71,7 +72,7 @@ impl Record for View<'_> {
         } else if is(ReportedChange::table()) {
             facts::read(db, days, |row: ReportedChange| each(&row.cells()))
         } else if is(ToolRow::table()) {
-            packs::read(db, days, |row| each(&row.cells()))
+            packs::read(self, days, |row| each(&row.cells()))
         } else if is(ToolsetRow::table()) {
             toolsets::read(db, days, |row| each(&row.cells()))
         } else if is(ToolsetTool::table()) {

@@ -13,7 +13,8 @@ mod text;
 use std::fmt;
 
 pub use number::Number;
-pub use parse::members;
+pub(crate) use parse::plain_length;
+pub use parse::{members, texts};
 pub use text::Text;
 
 /// The deepest nesting of arrays and objects that is read. mcp-tool-set-digest/1 allows 512 levels in the members

@@ -24,6 +24,16 @@ pub fn members(canonical: &str) -> impl Iterator<Item = (&str, &str)> {
     })
 }
 
+/// The strings that are these members of an object in canonical form.
+pub fn texts<const N: usize>(canonical: &str, keys: [&str; N]) -> [Option<String>; N] {
+    let mut texts = [const { None }; N];
+    let wanted = members(canonical).filter_map(|(key, value)| Some((keys.iter().position(|it| *it == key)?, value)));
+    for (index, value) in wanted.take(N) {
+        texts[index] = document(value).ok().and_then(|value| Some(value.as_text()?.decoded().into_owned()));
+    }
+    texts
+}
+
 /// The length of the key or value at the start of canonical text.
 fn canonical_length(text: &str) -> usize {
     let (bytes, mut offset, mut depth) = (text.as_bytes(), 0, 0_usize);
@@ -75,10 +85,15 @@ impl<'a> Parser<'a> {
 
     fn object(&mut self, depth: usize) -> Result<Value<'a>, Error> {
         let mut members = self.list(b'}', |parser| Ok((parser.key()?, parser.value(depth)?)))?;
-        if !members.is_sorted_by(|first, second| first.0 < second.0) {
+        // The first bytes nearly always decide, and comparing them takes no call.
+        let order = |first: &(Text<'_>, _), second: &(Text<'_>, _)| {
+            let [first, second] = [first.0.escaped().as_bytes(), second.0.escaped().as_bytes()];
+            first.first().cmp(&second.first()).then_with(|| first.cmp(second))
+        };
+        if !members.is_sorted_by(|first, second| order(first, second).is_lt()) {
             // Reversed and then sorted stably, the last of a repeated key comes first and is the one kept.
             members.reverse();
-            members.sort_by(|first, second| first.0.cmp(&second.0));
+            members.sort_by(order);
             members.dedup_by(|second, first| first.0 == second.0);
         }
         Ok(Value::Object(members))
@@ -106,6 +121,7 @@ impl<'a> Parser<'a> {
         Ok(items)
     }
 
+    #[inline(always)]
     fn string(&mut self) -> Result<Text<'a>, Error> {
         self.offset += 1;
         let (start, mut canonical) = (self.offset, true);
@@ -172,7 +188,8 @@ impl<'a> Parser<'a> {
 
 /// The number of bytes before the first quote, backslash or control character. Most of a definition is prose,
 /// so this looks at eight bytes at a time.
-fn plain_length(bytes: &[u8]) -> usize {
+#[inline]
+pub(crate) fn plain_length(bytes: &[u8]) -> usize {
     const ONES: u64 = u64::MAX / 255;
     let below = |word: u64, limit: u8| word.wrapping_sub(ONES * u64::from(limit)) & !word & (ONES << 7);
     let equal = |word: u64, byte: u8| below(word ^ (ONES * u64::from(byte)), 1);

@@ -8,13 +8,14 @@ use std::{
 
 use futures::TryStreamExt;
 use jiff::civil::Date;
+use strum::VariantArray;
 use tooltrail_records::{Cell, Observation, Record, Row, Table, Tally};
 
 use crate::{
     Edition, Error, MANIFEST, Result, Snapshot,
     columns::Cells,
     read::PartFile,
-    write::{Summary, fingerprint},
+    write::{Effort, Summary, fingerprint},
 };
 
 const LONGEST_SHOWN: usize = 80;
@@ -118,9 +119,8 @@ impl Snapshot {
             if part.rows > tally.rows.unsigned_abs() {
                 return Ok(false);
             }
-            let written_now =
-                [false, true].map(|is_archive| fingerprint(table, tally, self.manifest().edition, is_archive));
-            if written_now.contains(&part.fingerprint) {
+            let written_now = |effort: &Effort| fingerprint(table, tally, self.manifest().edition, *effort);
+            if Effort::VARIANTS.iter().any(|effort| written_now(effort) == part.fingerprint) {
                 continue;
             }
             // An observation is its target and its time, which are its first two columns.

@@ -20,7 +20,7 @@ use datafusion::{
         errors::ParquetError,
     },
 };
-use futures::{Stream, StreamExt, TryStreamExt, stream};
+use futures::{Stream, StreamExt, TryStreamExt, future::BoxFuture, stream};
 use jiff::civil::Date;
 use tooltrail_definitions::{Tool, ToolId, Toolset, ToolsetId};
 use tooltrail_records::{Row, Table, ToolRow, ToolsetRow, ToolsetTool};
@@ -32,6 +32,8 @@ const ALWAYS: RangeInclusive<Date> = Date::MIN..=Date::MAX;
 const BATCH_ROWS: usize = 4096;
 
 type Reader = ParquetRecordBatchStreamBuilder<PartFile>;
+/// A column and its keys, or else every row.
+type Wanted = Option<(String, Arc<Keys>)>;
 
 /// The values of a text column that are wanted.
 enum Keys {
@@ -104,13 +106,14 @@ impl PartFile {
         columns::rows(batch).map_err(|error| self.blame(error))
     }
 
-    async fn matching(self, table: &Table, wanted: Option<(String, Arc<Keys>)>) -> Result<(Self, Vec<RecordBatch>)> {
-        let mut reader = self.reader(table).await?;
-        if let Some((column, keys)) = wanted {
-            reader = keys.narrow(reader, &column).await.map_err(|error| self.blame(error))?;
-        }
-        let batches = self.stream(reader)?.try_collect().await?;
-        Ok((self, batches))
+    fn matching(self, table: &'static Table, wanted: Wanted) -> BoxFuture<'static, Result<Vec<RecordBatch>>> {
+        Box::pin(async move {
+            let mut reader = self.reader(table).await?;
+            if let Some((column, keys)) = wanted {
+                reader = keys.narrow(reader, &column).await.map_err(|error| self.blame(error))?;
+            }
+            self.stream(reader)?.try_collect().await
+        })
     }
 }
 
@@ -196,19 +199,17 @@ impl Snapshot {
 }
 
 /// Reads the files on all cores.
-async fn gather<R: Row>(files: Vec<PartFile>, wanted: Option<(String, Arc<Keys>)>) -> Result<Vec<R>> {
-    let (table, mut found) = (R::table(), Vec::new());
-    let tasks = Vec::from_iter(files.into_iter().map(|file| file.matching(table, wanted.clone())));
-    let mut results = stream::iter(tasks).map(tokio::spawn).buffered(AT_ONCE).boxed();
+async fn gather<R: Row>(files: Vec<PartFile>, wanted: Wanted) -> Result<Vec<R>> {
+    let table = R::table();
+    let read = |file: PartFile| {
+        let batches = file.clone().matching(table, wanted.clone());
+        async move { batches.await?.into_iter().map(|batch| file.decode(&batch)).collect::<Result<Vec<_>>>() }
+    };
+    let tasks = Vec::from_iter(files.into_iter().map(read));
+    let (mut results, mut rows) = (stream::iter(tasks).map(tokio::spawn).buffered(AT_ONCE).boxed(), Vec::new());
     while let Some(result) = results.next().await {
-        let (file, batches) = result.map_err(|panic| Error::read(format!("the table `{}`", table.name), panic))??;
-        found.push((file, batches));
-    }
-    let mut rows = Vec::new();
-    for (file, batches) in found {
-        for batch in batches {
-            rows.append(&mut file.decode(&batch)?);
-        }
+        let found = result.map_err(|panic| Error::read(format!("the table `{}`", table.name), panic))??;
+        found.into_iter().for_each(|mut some| rows.append(&mut some));
     }
     Ok(rows)
 }

@@ -18,7 +18,7 @@ use datafusion::{
     prelude::{SQLOptions, SessionConfig, SessionContext},
     sql::parser::DFParser,
 };
-use futures::TryStreamExt;
+use futures::{FutureExt, TryStreamExt, future::BoxFuture};
 pub use output::Format;
 use serde::de::DeserializeOwned;
 use tooltrail_records::{Cell, Row, tables};
@@ -57,7 +57,12 @@ impl Answer {
 
 impl Snapshot {
     /// Starts a query. Anything that would write, or read another file, is refused.
-    pub async fn ask(&self, sql: &str, params: &Params<'_>) -> Result<Answer> {
+    pub fn ask<'a>(&'a self, sql: &'a str, params: &'a Params<'a>) -> BoxFuture<'a, Result<Answer>> {
+        // An `async fn` is compiled again in each crate that calls it, and this one takes much of the planner along.
+        self.start(sql, params).boxed()
+    }
+
+    async fn start(&self, sql: &str, params: &Params<'_>) -> Result<Answer> {
         match DFParser::parse_sql(sql).map_err(errors::explain)?.len() {
             0 => return Err(Error::Sql("there is no query, only comments or space".into())),
             1 => {}
@@ -69,7 +74,7 @@ impl Snapshot {
             let frame = self.engine(DEFAULT_MEMORY_BYTES).sql_with_options(sql, read_only).await?;
             frame.with_param_values(values)?.execute_stream().await
         };
-        let answer = Answer::new(Box::pin(start).await.map_err(errors::explain)?);
+        let answer = Answer::new(start.await.map_err(errors::explain)?);
         if answer.schema.fields().is_empty() {
             return Err(Error::Sql("the query has no columns; begin it with SELECT *".into()));
         }

@@ -23,6 +23,7 @@ use datafusion::{
         file::properties::WriterProperties,
     },
 };
+use futures::future::BoxFuture;
 use tooltrail_definitions::visible_line;
 use unicode_width::UnicodeWidthStr;
 
@@ -53,18 +54,21 @@ pub enum Format {
 
 impl Answer {
     /// Writes every row to `out`.
-    pub async fn write(self, format: Format, out: &mut (impl Write + Send)) -> Result<()> {
-        match format {
-            Format::Table => self.table(out).await?,
-            Format::Csv => self.csv(out).await?,
-            Format::Json => {
-                self.json::<JsonArray>(out).await?;
-                writeln!(out).map_err(Error::Output)?;
+    pub fn write<'a>(self, format: Format, mut out: &'a mut (dyn Write + Send)) -> BoxFuture<'a, Result<()>> {
+        Box::pin(async move {
+            let out = &mut out;
+            match format {
+                Format::Table => self.table(out).await?,
+                Format::Csv => self.csv(out).await?,
+                Format::Json => {
+                    self.json::<JsonArray>(out).await?;
+                    writeln!(out).map_err(Error::Output)?;
+                }
+                Format::Jsonl => self.json::<LineDelimited>(out).await?,
+                Format::Parquet => self.parquet(out).await?,
             }
-            Format::Jsonl => self.json::<LineDelimited>(out).await?,
-            Format::Parquet => self.parquet(out).await?,
-        }
-        out.flush().map_err(Error::Output)
+            out.flush().map_err(Error::Output)
+        })
     }
 
     async fn table(mut self, out: &mut impl Write) -> Result<()> {

@@ -7,7 +7,7 @@ use datafusion::parquet::{
 };
 use tooltrail_records::{ColumnType, Table};
 
-use super::periods::Period;
+use super::periods::{Effort, Period};
 
 /// Row groups are the unit that a look-up skips, so they are smaller than a pure scan would want.
 const GROUP_ROWS: usize = 32 << 10;
@@ -16,6 +16,7 @@ const GROUP_CHANGES: usize = 2 << 10;
 pub(super) const GROUP_TEXT_BYTES: usize = 16 << 20;
 /// Each page is compressed alone, and a definition finds its near copies only in a large one.
 const PAGE_BYTES: usize = 8 << 20;
+const HUGE_PART_BYTES: i64 = 128 << 20;
 const BLOOM_FALSE_POSITIVES: f64 = 0.005;
 
 /// What a column holds, as far as compression cares.
@@ -52,12 +53,11 @@ pub(super) fn group_rows(table: &Table) -> usize {
 
 pub(super) fn properties(table: &Table, period: &Period) -> WriterProperties {
     let zstd = |level| Compression::ZSTD(ZstdLevel::try_new(level).expect("zstd has this level"));
-    // The more there is, the less time each byte gets.
-    let [repeating, prose] = match period.tally.bytes >> 20 {
-        _ if period.is_archive => [17, 17],
-        ..4 => [3, 6],
-        4..128 => [3, 3],
-        _ => [3, 1],
+    let [repeating, prose] = match period.effort {
+        Effort::Archive => [17, 17],
+        Effort::Careful => [3, 6],
+        Effort::Quick if period.tally.bytes < HUGE_PART_BYTES => [1, 3],
+        Effort::Quick => [1, 1],
     };
     let mut properties = WriterProperties::builder()
         .set_created_by("tooltrail".into())
@@ -69,7 +69,7 @@ pub(super) fn properties(table: &Table, period: &Period) -> WriterProperties {
         .set_bloom_filter_position(BloomFilterPosition::End);
     for column in &table.columns {
         let path = || ColumnPath::from(column.name);
-        if wants_bloom_filter(table.name, column.name) && !period.is_archive {
+        if wants_bloom_filter(table.name, column.name) && period.effort != Effort::Archive {
             properties = properties
                 .set_column_bloom_filter_fpp(path(), BLOOM_FALSE_POSITIVES)
                 .set_column_bloom_filter_max_ndv(path(), GROUP_ROWS as u64);

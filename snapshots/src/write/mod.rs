@@ -8,12 +8,14 @@ use std::{collections::BTreeMap, path::Path};
 
 use itertools::Itertools;
 use jiff::{SignedDuration, Timestamp, civil::Date};
+pub(crate) use periods::Effort;
 use tooltrail_definitions::Id;
 use tooltrail_records::{
     Dataset, Observation, RULES_VERSION, Record, Row, Run, Table, Tally, Target, UNDATED, tables, to_microsecond,
     utc_date,
 };
 
+use self::parquet::Unfinished;
 use crate::{
     Copied, Edition, Error, FORMAT_VERSION, MANIFEST, Manifest, Part, PublicKey, Result, Shelf, SigningKey, Snapshot,
     describe,
@@ -69,24 +71,8 @@ impl Draft {
                 )));
             }
         }
-        let today = record.days(Observation::table()).map_err(Error::Record)?.last().map_or(UNDATED, |(day, _)| *day);
-        let (workbench, mut parts, mut written) = (shelf.workbench()?, BTreeMap::<_, Vec<_>>::new(), Vec::new());
-        for table in tables() {
-            for period in periods::cut(&record.days(table).map_err(Error::Record)?, today) {
-                let fingerprint = fingerprint(table, period.tally, edition, period.is_archive);
-                let is_same = |part: &&Part| {
-                    part.fingerprint == fingerprint && part.path == Part::path_of(table, &period.name, part.sha256)
-                };
-                let same = earlier.and_then(|earlier| earlier.manifest().parts(table.name).iter().find(is_same));
-                let part = match earlier.zip(same) {
-                    Some((earlier, part)) if workbench.share(earlier, part)? => part.clone(),
-                    _ => written
-                        .push_mut(parquet::write(&workbench, record, (table, &period), edition, fingerprint)?)
-                        .clone(),
-                };
-                parts.entry(table.name.to_owned()).or_default().push(part);
-            }
-        }
+        let workbench = shelf.workbench()?;
+        let (parts, written) = write_parts(&workbench, record, edition, earlier)?;
 
         // Snapshots are ordered by this time, so it rises even if the clock has gone back.
         let before = shelf.index.snapshots.last().map(|entry| entry.created_at);
@@ -145,6 +131,47 @@ impl Draft {
     }
 }
 
+type PartsByTable = BTreeMap<String, Vec<Part>>;
+
+/// Each table's parts, and those among them that `earlier` did not have.
+fn write_parts(
+    workbench: &Workbench,
+    record: &dyn Record,
+    edition: Edition,
+    earlier: Option<&Snapshot>,
+) -> Result<(PartsByTable, Vec<Part>)> {
+    let days_of = |table| record.days(table).map_err(Error::Record);
+    let today = days_of(Observation::table())?.last().map_or(UNDATED, |(day, _)| *day);
+    let days: Vec<_> = tables().into_iter().map(days_of).try_collect()?;
+    let record_bytes = days.iter().flatten().map(|(_, tally)| tally.bytes).sum();
+    let (mut shared, mut written, mut unfinished) = (Vec::new(), Vec::new(), None);
+    for (table, days) in tables().into_iter().zip(&days) {
+        for period in periods::cut(days, today, record_bytes) {
+            let fingerprint = fingerprint(table, period.tally, edition, period.effort);
+            let is_same = |part: &&Part| {
+                part.fingerprint == fingerprint && part.path == Part::path_of(table, &period.name, part.sha256)
+            };
+            let same = earlier.and_then(|earlier| earlier.manifest().parts(table.name).iter().find(is_same));
+            match earlier.zip(same) {
+                Some((earlier, part)) if workbench.share(earlier, part)? => shared.push((table, part.clone())),
+                _ => {
+                    // A part's last rows are compressed while the next part is read.
+                    let next = Unfinished::read(workbench, record, (table, period), edition, fingerprint)?;
+                    written.extend(unfinished.replace(next).map(|last| last.finish(workbench)).transpose()?);
+                }
+            }
+        }
+    }
+    written.extend(unfinished.map(|last| last.finish(workbench)).transpose()?);
+    let mut parts = BTreeMap::<_, Vec<_>>::new();
+    for (table, part) in
+        shared.iter().chain(&written).sorted_by_key(|(_, part)| (part.first_day != UNDATED, part.first_day))
+    {
+        parts.entry(table.name.to_owned()).or_default().push(part.clone());
+    }
+    Ok((parts, written.into_iter().map(|(_, part)| part).collect()))
+}
+
 /// Writes today's snapshot of `record` into `folder`, with no figures, signed by a key that is then forgotten.
 pub async fn publish(record: &dyn Record, folder: &Path) -> Result<Snapshot> {
     let (mut shelf, key, now) = (Shelf::lock(folder)?, SigningKey::generate()?, Timestamp::now());
@@ -165,11 +192,11 @@ pub async fn publish(record: &dyn Record, folder: &Path) -> Result<Snapshot> {
 }
 
 /// Equal exactly when a table's rows with this tally would be written the same.
-pub(crate) fn fingerprint(table: &Table, tally: Tally, edition: Edition, is_archive: bool) -> Id<16> {
+pub(crate) fn fingerprint(table: &Table, tally: Tally, edition: Edition, effort: Effort) -> Id<16> {
     let shape = table.columns.iter().map(|column| {
         format!("{} {:?} {} {}", column.name, column.kind, column.nullable, edition.stand_in(table, column).is_some())
     });
-    Id::of_parts(shape.chain([format!("{} {} {is_archive}", tally.rows, tally.fingerprint)]))
+    Id::of_parts(shape.chain([format!("{} {} {effort:?}", tally.rows, tally.fingerprint)]))
 }
 
 /// What a manifest repeats from the tables.

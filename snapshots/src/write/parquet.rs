@@ -3,7 +3,7 @@
 use std::{
     collections::VecDeque,
     fs::{self, File},
-    path::Path,
+    path::{Path, PathBuf},
     sync::{Arc, mpsc},
 };
 
@@ -65,10 +65,7 @@ impl Writer {
         Ok(())
     }
 
-    fn finish(mut self, rows: &mut Gatherer) -> ParquetResult<Hashing<File>> {
-        if rows.rows > 0 {
-            self.add_group(rows)?;
-        }
+    fn finish(mut self) -> ParquetResult<Hashing<File>> {
         self.drain(0)?;
         self.file.into_inner()
     }
@@ -83,37 +80,48 @@ fn encode(batch: &RecordBatch, columns: Vec<ArrowColumnWriter>) -> ParquetResult
     columns.into_par_iter().enumerate().map(encode).collect()
 }
 
-/// Writes a period of a table.
-pub(super) fn write(
-    workbench: &Workbench,
-    record: &dyn Record,
-    (table, period): (&Table, &Period),
-    edition: Edition,
+/// A period of a table whose rows have all been read, and some of which are still being compressed.
+pub(super) struct Unfinished {
+    table: &'static Table,
+    period: Period,
     fingerprint: Id<16>,
-) -> Result<Part> {
-    let unnamed = workbench.place(&format!("{}/{}", table.name, period.name))?;
-    let (mut gathered, stand_ins, mut rows) = (Gatherer::new(table), edition.stand_ins(table), 0);
-    let mut writer = Writer::new(&unnamed, properties(table, period), &gathered).writing(&unnamed)?;
-    let read = record.read(table, period.first_day..=period.last_day, &mut |cells| {
-        rows += 1;
-        gathered.push(cells.iter().zip(&stand_ins).map(|(cell, stand_in)| stand_in.as_ref().unwrap_or(cell)));
-        if gathered.rows >= group_rows(table) || gathered.text_bytes >= GROUP_TEXT_BYTES {
+    rows: u64,
+    unnamed: PathBuf,
+    writer: Writer,
+}
+
+impl Unfinished {
+    pub(super) fn read(
+        workbench: &Workbench,
+        record: &dyn Record,
+        (table, period): (&'static Table, Period),
+        edition: Edition,
+        fingerprint: Id<16>,
+    ) -> Result<Self> {
+        let unnamed = workbench.place(&format!("{}/{}", table.name, period.name))?;
+        let (mut gathered, stand_ins, mut rows) = (Gatherer::new(table), edition.stand_ins(table), 0);
+        let mut writer = Writer::new(&unnamed, properties(table, &period), &gathered).writing(&unnamed)?;
+        let read = record.read(table, period.first_day..=period.last_day, &mut |cells| {
+            rows += 1;
+            gathered.push(cells.iter().zip(&stand_ins).map(|(cell, stand_in)| stand_in.as_ref().unwrap_or(cell)));
+            if gathered.rows >= group_rows(table) || gathered.text_bytes >= GROUP_TEXT_BYTES {
+                writer.add_group(&mut gathered).writing(&unnamed)?;
+            }
+            Ok(())
+        });
+        read.map_err(Error::of_record)?;
+        if gathered.rows > 0 {
             writer.add_group(&mut gathered).writing(&unnamed)?;
         }
-        Ok(())
-    });
-    read.map_err(Error::of_record)?;
-    let file = writer.finish(&mut gathered).writing(&unnamed)?;
-    let sha256 = file.hash();
-    let path = Part::path_of(table, &period.name, sha256);
-    fs::rename(&unnamed, workbench.folder.join(&path)).writing(&unnamed)?;
-    Ok(Part {
-        path,
-        rows,
-        bytes: file.bytes,
-        sha256,
-        first_day: period.first_day,
-        last_day: period.last_day,
-        fingerprint,
-    })
+        Ok(Self { table, period, fingerprint, rows, unnamed, writer })
+    }
+
+    pub(super) fn finish(self, workbench: &Workbench) -> Result<(&'static Table, Part)> {
+        let Self { table, period: Period { name, first_day, last_day, .. }, fingerprint, rows, unnamed, writer } = self;
+        let file = writer.finish().writing(&unnamed)?;
+        let sha256 = file.hash();
+        let path = Part::path_of(table, &name, sha256);
+        fs::rename(&unnamed, workbench.folder.join(&path)).writing(&unnamed)?;
+        Ok((table, Part { path, rows, bytes: file.bytes, sha256, first_day, last_day, fingerprint }))
+    }
 }

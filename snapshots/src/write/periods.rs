@@ -13,6 +13,7 @@ const TAIL_BYTES: i64 = 512 << 10;
 const MONTHS_BYTES: i64 = 16 << 20;
 /// A month with more than this stays in days.
 const MONTH_BYTES: i64 = 512 << 20;
+const SMALL_RECORD_BYTES: i64 = 32 << 20;
 
 /// The days that make one part.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -22,8 +23,18 @@ pub(super) struct Period {
     pub(super) first_day: Date,
     pub(super) last_day: Date,
     pub(super) tally: Tally,
-    /// It has all of a small table's ended months, so the slowest compression costs little, and seldom.
-    pub(super) is_archive: bool,
+    pub(super) effort: Effort,
+}
+
+/// How hard a part is compressed.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, strum::VariantArray)]
+pub(crate) enum Effort {
+    /// For a large record, in which no small part could save enough to be worth waiting for.
+    Quick,
+    /// For a small record's present month.
+    Careful,
+    /// For a small record's ended months, where the slowest compression costs little, and seldom.
+    Archive,
 }
 
 type Days = [(Date, Tally)];
@@ -41,7 +52,7 @@ impl Period {
             first_day,
             last_day,
             tally,
-            is_archive: false,
+            effort: Effort::Quick,
         }
     }
 
@@ -51,8 +62,18 @@ impl Period {
     }
 }
 
-/// The periods of a table with rows on `days`, where `today` is the day of the record's newest observation.
-pub(super) fn cut(days: &Days, today: Date) -> Vec<Period> {
+/// The periods of a table with rows on `days`, where `today` is the day of the record's newest observation, and
+/// `record_bytes` the size of all its tables.
+pub(super) fn cut(days: &Days, today: Date, record_bytes: i64) -> Vec<Period> {
+    let mut periods = by_calendar(days, today);
+    for period in periods.iter_mut().filter(|_| record_bytes <= SMALL_RECORD_BYTES) {
+        let has_ended = period.first_day != UNDATED && period.last_day < today.first_of_month();
+        period.effort = if has_ended { Effort::Archive } else { Effort::Careful };
+    }
+    periods
+}
+
+fn by_calendar(days: &Days, today: Date) -> Vec<Period> {
     let (undated, dated) = match days {
         [] | [(UNDATED, _)] => return vec![Period::of(days, "all")],
         [(UNDATED, _), dated @ ..] => (Some(Period::of(&days[..1], "undated")), dated),
@@ -61,7 +82,7 @@ pub(super) fn cut(days: &Days, today: Date) -> Vec<Period> {
     let (ended, present) = dated.split_at(dated.partition_point(|(day, _)| *day < today.first_of_month()));
     let mut periods = Vec::from_iter(undated);
     match Period::joined(ended, MONTHS_BYTES) {
-        Some(all) if !ended.is_empty() => periods.push(Period { is_archive: true, ..all }),
+        Some(all) if !ended.is_empty() => periods.push(all),
         _ => {
             for year in ended.chunk_by(|one, next| one.0.year() == next.0.year()) {
                 periods.extend(
@@ -96,7 +117,7 @@ mod tests {
     }
 
     fn names(days: &Days) -> Vec<String> {
-        cut(days, days.last().map_or(UNDATED, |(day, _)| *day)).into_iter().map(|period| period.name).collect()
+        by_calendar(days, days.last().map_or(UNDATED, |(day, _)| *day)).into_iter().map(|period| period.name).collect()
     }
 
     #[test]
@@ -113,11 +134,20 @@ mod tests {
     }
 
     #[test]
+    fn only_a_small_record_is_worth_slow_compression() {
+        let days = nightly(date(2026, 11, 1), 63, 1000);
+        let efforts = |bytes| Vec::from_iter(cut(&days, date(2027, 1, 2), bytes).iter().map(|period| period.effort));
+        assert_eq!(efforts(1 << 20), [Effort::Archive, Effort::Careful]);
+        assert_eq!(efforts(1 << 30), [Effort::Quick; 2]);
+    }
+
+    #[test]
     fn over_a_year_a_row_is_written_about_twice() {
         let (days, mut written) = (nightly(date(2026, 1, 1), 365, 5 << 20), 0);
         for night in 1..=days.len() {
-            let before = cut(&days[..night - 1], days[night.saturating_sub(2)].0);
-            let new = cut(&days[..night], days[night - 1].0).into_iter().filter(|period| !before.contains(period));
+            let before = by_calendar(&days[..night - 1], days[night.saturating_sub(2)].0);
+            let new =
+                by_calendar(&days[..night], days[night - 1].0).into_iter().filter(|period| !before.contains(period));
             written += new.map(|period| period.tally.rows).sum::<i64>();
         }
         assert_eq!(written, 365 + 334);
@@ -133,7 +163,7 @@ mod tests {
         ) {
             let day = |number: i32| UNDATED + number.days();
             let days = Vec::from_iter(sizes.into_iter().map(|(number, bytes)| (day(number), Tally { rows: 1, bytes, fingerprint: 1 })));
-            let periods = cut(&days, day(today));
+            let periods = by_calendar(&days, day(today));
             prop_assert_eq!(periods.iter().map(|period| period.tally.rows).sum::<i64>(), days.len() as i64);
             prop_assert!(periods.windows(2).all(|pair| pair[0].last_day < pair[1].first_day && pair[0].name != pair[1].name));
             prop_assert!(periods.iter().all(|period| is_plain_path(&period.name)));
