@@ -1,6 +1,5 @@
 #!/usr/bin/env bash
 # Installs the last commit from a git URL and from its packages, and uses each binary outside the checkout.
-# Run it after `cargo test`, which builds the example that it uses as a registry.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 checkout=$PWD
@@ -8,7 +7,8 @@ export CARGO_TARGET_DIR=${CARGO_TARGET_DIR:-$checkout/target}
 scratch=$(mktemp -d)
 trap 'kill "${registry_process:-}" 2> /dev/null || true; rm -rf "$scratch"' EXIT
 
-cargo package --quiet --workspace --no-verify --allow-dirty --exclude-lockfile
+cargo build --quiet --locked --workspace --bin fleet
+cargo package --quiet --workspace --exclude tooltrail-benchmarks --no-verify --allow-dirty --exclude-lockfile
 cd "$scratch"
 cargo install --quiet --debug --locked --root from-git --git "file://$checkout" tooltrail
 
@@ -26,7 +26,7 @@ done
 cp "$checkout/Cargo.lock" "$binary_package"
 cargo install --quiet --debug --locked --root from-packages --path "$binary_package" "${patches[@]}"
 
-"$CARGO_TARGET_DIR/debug/examples/fleet" 20 > registry &
+"$CARGO_TARGET_DIR/debug/fleet" 20 > registry &
 registry_process=$!
 for root in from-git from-packages; do
     "$root/bin/tooltrail" demo --into "$root/demo" > /dev/null

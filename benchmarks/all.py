@@ -42,7 +42,7 @@ def main() -> None:
     parser.add_argument("--history", type=Path, help="real readings, in the form that `import` takes")
     parser.add_argument("names", nargs="*", help="only these scripts; those after `year` need it too")
     args = parser.parse_args()
-    subprocess.run(["cargo", "build", "--release", "--locked", "--bins", "--examples"], cwd=HERE.parent, check=True)
+    subprocess.run(["cargo", "build", "--release", "--locked", "--workspace"], cwd=HERE.parent, check=True)
     with tempfile.TemporaryDirectory() as year:
         scripts = arguments(Path(year), args.history)
         if unknown := set(args.names) - scripts.keys():

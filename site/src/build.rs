@@ -36,12 +36,12 @@ pub async fn build(
     };
     let _lock = host.prepare()?;
 
-    let servers = async { catalog::servers(snapshot, standings(&host, snapshot, settings).await?.servers).await };
+    let catalog = async { catalog::read(snapshot, standings(&host, snapshot, settings).await?.servers).await };
     let runs = async { Ok(snapshot.all::<Run>().await?) };
-    let (servers, sources, runs) = futures::try_join!(servers, Counted::all(snapshot), runs)?;
-    let timelines = catalog::timelines(&servers, &sources[0].source);
+    let (catalog, sources, runs) = futures::try_join!(catalog, Counted::all(snapshot), runs)?;
+    let timelines = catalog::timelines(&catalog, &sources[0].source);
     let data = Data::new(snapshot, to, settings.url.as_ref());
-    let files = pages::all(snapshot, data, &sources, &runs, &servers, &timelines)?;
+    let files = pages::all(snapshot, data, &sources, &runs, &catalog.servers, &timelines)?;
     update(&host, snapshot, settings, &files, progress).await
 }
 

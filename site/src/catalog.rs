@@ -7,8 +7,9 @@ use std::{
 
 use itertools::Itertools;
 
+use jiff::civil::Date;
 use rayon::prelude::*;
-use tooltrail_definitions::{Label, ToolsetId};
+use tooltrail_definitions::{Label, Labels, ToolsetId};
 use tooltrail_records::{Change, Kind, Listing, Move, Target, TargetId, moves, stays};
 use tooltrail_snapshots::Snapshot;
 
@@ -16,6 +17,12 @@ use crate::{Result, block::Block, excerpt::Size, key::key_of, standing::Standing
 
 /// How many registry names, and how many other addresses, a server's page lists.
 const MOST_RELATIVES: usize = 20;
+
+pub struct Catalog {
+    /// By name.
+    pub servers: Vec<Server>,
+    changes: Vec<Change>,
+}
 
 pub struct Server {
     pub target: Target,
@@ -25,8 +32,9 @@ pub struct Server {
     pub namesakes: Vec<Target>,
     pub moved_from: Option<Former>,
     pub standing: Option<Standing>,
-    /// The oldest first.
-    pub changes: Vec<Change>,
+    /// The places of its changes in the catalog, the oldest first.
+    pub changes: Vec<usize>,
+    pub last_changed_on: Option<Date>,
 }
 
 /// A remote that a server's name pointed to before, and what it listed when it was last read.
@@ -36,14 +44,13 @@ pub struct Former {
     pub toolset: ToolsetId,
 }
 
-/// Every server, by name.
-pub async fn servers(snapshot: &Snapshot, mut standings: BTreeMap<TargetId, Standing>) -> Result<Vec<Server>> {
+pub async fn read(snapshot: &Snapshot, mut standings: BTreeMap<TargetId, Standing>) -> Result<Catalog> {
     let (mut targets, listings, changes) =
         futures::try_join!(snapshot.all::<Target>(), snapshot.all::<Listing>(), snapshot.all::<Change>())?;
     targets.sort_unstable_by(|one, other| (&one.server, one.target_id).cmp(&(&other.server, other.target_id)));
     let mut formers = formers(&targets, &listings, &standings);
     let mut listings = listings.into_iter().into_group_map_by(|listing| listing.entry.target_id);
-    let mut changes = changes.into_iter().into_group_map_by(|change| change.target_id);
+    let mut places = changes.iter().map(|change| change.target_id).zip(0..).into_group_map();
     let mut servers: Vec<_> = targets
         .into_iter()
         .map(|target| Server {
@@ -51,16 +58,19 @@ pub async fn servers(snapshot: &Snapshot, mut standings: BTreeMap<TargetId, Stan
             namesakes: Vec::new(),
             moved_from: formers.remove(&target.target_id),
             standing: standings.remove(&target.target_id),
-            changes: changes.remove(&target.target_id).unwrap_or_default(),
+            changes: places.remove(&target.target_id).unwrap_or_default(),
+            last_changed_on: None,
             target,
         })
         .collect();
     let namesakes = namesakes(&servers);
     for (server, namesakes) in servers.iter_mut().zip(namesakes) {
         server.namesakes = namesakes;
-        server.changes.sort_by_key(|change| (change.changed_at, change.previous_at, change.change_id));
+        let order = |change: &Change| (change.changed_at, change.previous_at, change.change_id);
+        server.changes.sort_by_key(|place| order(&changes[*place]));
+        server.last_changed_on = server.changes.last().map(|place| changes[*place].changed_on);
     }
-    Ok(servers)
+    Ok(Catalog { servers, changes })
 }
 
 fn last_of_each_name(mut listings: Vec<Listing>) -> Vec<Listing> {
@@ -128,6 +138,8 @@ impl Server {
 pub struct Item<'a> {
     pub target: &'a Target,
     pub change: &'a Change,
+    /// A copy, which spares the lists of each label a look at every change.
+    pub labels: Labels,
     /// Whether it is from the source that the front page counts.
     of_main_source: bool,
     /// Each change is on several pages, and is hashed once for them all.
@@ -141,13 +153,22 @@ impl Hash for Item<'_> {
 }
 
 /// Each server's changes.
-pub fn timelines<'a>(servers: &'a [Server], main_source: &str) -> Vec<Vec<Item<'a>>> {
+pub fn timelines<'a>(catalog: &'a Catalog, main_source: &str) -> Vec<Vec<Item<'a>>> {
     let timeline = |Server { target, changes, .. }: &'a Server| {
         let of_main_source = target.source == main_source;
         let shared = key_of(&(target, of_main_source));
-        changes.iter().map(|change| Item { target, change, of_main_source, key: key_of(&(shared, change)) }).collect()
+        let changes = changes.iter().map(|place| &catalog.changes[*place]);
+        changes
+            .map(|change| Item {
+                target,
+                change,
+                labels: change.labels,
+                of_main_source,
+                key: key_of(&(shared, change)),
+            })
+            .collect()
     };
-    servers.par_iter().map(timeline).collect()
+    catalog.servers.par_iter().map(timeline).collect()
 }
 
 impl Item<'_> {

@@ -4,11 +4,11 @@ use std::sync::Arc;
 
 use datafusion::arrow::{
     array::{
-        Array, ArrayRef, AsArray, BooleanBuilder, Date32Builder, Int64Builder, RecordBatch, StringBuilder,
-        TimestampMicrosecondBuilder,
+        Array, ArrayRef, AsArray, BooleanArray, BooleanBuilder, Date32Array, Date32Builder, Int64Array, Int64Builder,
+        RecordBatch, StringBuilder, StringViewArray, TimestampMicrosecondArray, TimestampMicrosecondBuilder,
     },
     compute::{CastOptions, cast_with_options},
-    datatypes::{DataType, Date32Type, Field, Int64Type, Schema, SchemaRef, TimeUnit, TimestampMicrosecondType},
+    datatypes::{DataType, Field, Schema, SchemaRef, TimeUnit},
     error::ArrowError,
 };
 use jiff::{SignedDuration, Timestamp, civil::Date};
@@ -113,8 +113,16 @@ impl Gatherer {
 
 /// A batch's columns, found by name and brought to a table's types.
 pub(crate) struct Cells {
-    columns: Vec<(ColumnType, ArrayRef)>,
+    columns: Vec<Typed>,
     pub(crate) rows: usize,
+}
+
+enum Typed {
+    Text(StringViewArray),
+    Integer(Int64Array),
+    Boolean(BooleanArray),
+    Time(TimestampMicrosecondArray),
+    Date(Date32Array),
 }
 
 impl Cells {
@@ -122,32 +130,40 @@ impl Cells {
         let strictly = CastOptions { safe: false, ..CastOptions::default() };
         let columns = table.columns.iter().map(|column| {
             let array = batch.column(batch.schema_ref().index_of(column.name)?);
-            Ok((column.kind, cast_with_options(array, &data_type(column.kind, &DataType::Utf8View), &strictly)?))
+            let array = cast_with_options(array, &data_type(column.kind, &DataType::Utf8View), &strictly)?;
+            Ok(match column.kind {
+                ColumnType::Text => Typed::Text(array.as_string_view().clone()),
+                ColumnType::Integer => Typed::Integer(array.as_primitive().clone()),
+                ColumnType::Boolean => Typed::Boolean(array.as_boolean().clone()),
+                ColumnType::Time => Typed::Time(array.as_primitive().clone()),
+                ColumnType::Date => Typed::Date(array.as_primitive().clone()),
+            })
         });
         Ok(Self { columns: columns.collect::<Result<_, ArrowError>>()?, rows: batch.num_rows() })
     }
 
     /// A time or date beyond the year 9999 is null.
     pub(crate) fn row(&self, row: usize) -> impl Iterator<Item = Cell<'_>> {
-        self.columns.iter().map(move |(kind, array)| match kind {
-            _ if array.is_null(row) => Cell::Null,
-            ColumnType::Text => Cell::Text(array.as_string_view().value(row).into()),
-            ColumnType::Integer => Cell::Integer(array.as_primitive::<Int64Type>().value(row)),
-            ColumnType::Boolean => Cell::Boolean(array.as_boolean().value(row)),
-            ColumnType::Time => {
-                let microseconds = array.as_primitive::<TimestampMicrosecondType>().value(row);
-                Timestamp::from_microsecond(microseconds).map_or(Cell::Null, Cell::Time)
+        self.columns.iter().map(move |column| match column {
+            Typed::Text(array) if array.is_valid(row) => Cell::Text(array.value(row).into()),
+            Typed::Integer(array) if array.is_valid(row) => Cell::Integer(array.value(row)),
+            Typed::Boolean(array) if array.is_valid(row) => Cell::Boolean(array.value(row)),
+            Typed::Time(array) if array.is_valid(row) => {
+                Timestamp::from_microsecond(array.value(row)).map_or(Cell::Null, Cell::Time)
             }
-            ColumnType::Date => {
-                let days = i64::from(array.as_primitive::<Date32Type>().value(row));
-                EPOCH.checked_add(SignedDuration::from_secs(days * SECONDS_A_DAY)).map_or(Cell::Null, Cell::Date)
+            Typed::Date(array) if array.is_valid(row) => {
+                let since_epoch = SignedDuration::from_secs(i64::from(array.value(row)) * SECONDS_A_DAY);
+                EPOCH.checked_add(since_epoch).map_or(Cell::Null, Cell::Date)
             }
+            _ => Cell::Null,
         })
     }
 }
 
 pub(crate) fn rows<R: Row>(batch: &RecordBatch) -> Result<Vec<R>, ArrowError> {
-    let cells = Cells::new(R::table(), batch)?;
-    let row = |row| R::from_cells(cells.row(row)).map_err(|error| ArrowError::ParseError(error.to_string()));
-    (0..cells.rows).map(row).collect()
+    let (cells, mut rows) = (Cells::new(R::table(), batch)?, Vec::with_capacity(batch.num_rows()));
+    for row in 0..cells.rows {
+        rows.push(R::from_cells(cells.row(row)).map_err(|error| ArrowError::ParseError(error.to_string()))?);
+    }
+    Ok(rows)
 }

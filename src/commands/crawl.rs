@@ -20,8 +20,8 @@ use crate::{
 
 /// The memos that say when `robots.txt` last kept us from a target, which leaves no observation.
 const REFUSALS: &str = "robots.txt refusals";
-/// How many visits may wait for the store.
-const BACKLOG: usize = 512;
+/// How many visits may wait for the store: enough that the crawl goes on while a commit waits for the disk.
+const BACKLOG: usize = 2048;
 const LONGEST_TIMEOUT: Duration = Duration::from_secs(3600);
 
 /// List the registry and read the tools of every remote server once

@@ -1,19 +1,20 @@
 //! One transaction of writes.
 
-use std::{collections::HashMap, fmt};
+use std::fmt;
 
 use rusqlite::Transaction;
 use serde::Serialize;
-use tooltrail_definitions::ToolId;
+use tooltrail_definitions::{ToolId, ToolsetId};
 use tooltrail_records::{Attempt, RunId, TargetId};
 
 use crate::{
-    Result,
+    HashMap, Result,
     codec::Statements,
     observations::Interner,
     packs::{Located, Packer},
     tallies::Tallies,
     targets::Head,
+    toolsets::Stored,
 };
 
 /// Writes that are kept together or not at all. Dropping it undoes them.
@@ -25,6 +26,8 @@ pub struct Batch<'a> {
     pub(crate) unsaved_tools: HashMap<ToolId, Located>,
     /// A first import has nothing to look up.
     pub(crate) has_saved_tools: bool,
+    /// The reading that was last looked up. A target's observations come together, and most have the same one.
+    pub(crate) last_toolset: Option<(ToolsetId, Stored)>,
     /// The targets that this batch has observations of.
     pub(crate) heads: HashMap<TargetId, Head>,
     pub(crate) attempts: Interner<Attempt>,
@@ -62,8 +65,9 @@ impl<'a> Batch<'a> {
             has_saved_tools: db.one::<(i64,)>("SELECT 1 FROM tools LIMIT 1", [])?.is_some(),
             db,
             tallies: Tallies::default(),
-            unsaved_tools: HashMap::new(),
-            heads: HashMap::new(),
+            unsaved_tools: HashMap::default(),
+            last_toolset: None,
+            heads: HashMap::default(),
             attempts: Interner::default(),
             runs: Interner::default(),
             unlabelled: Vec::new(),

@@ -45,7 +45,10 @@ use tooltrail_records::RULES_VERSION;
 pub use view::View;
 
 /// The layout that this version reads and writes.
-pub const FORMAT_VERSION: i64 = 1;
+pub const FORMAT_VERSION: i64 = 2;
+
+/// What takes a store from each earlier format to the next.
+const MIGRATIONS: [&str; FORMAT_VERSION as usize - 1] = [include_str!("migrations/from_1.sql")];
 
 /// "TTRL", which tells our files from other SQLite databases.
 const APPLICATION_ID: i64 = 0x5454_524c;
@@ -53,27 +56,32 @@ const LONGEST_WAIT_FOR_A_WRITER: Duration = Duration::from_secs(60);
 const CACHE_KIB: i64 = 24 << 10;
 const BULK_CACHE_KIB: i64 = 192 << 10;
 
+/// For the maps that every row goes through, where the standard hash would take a tenth of the time.
+type HashMap<K, V> = std::collections::HashMap<K, V, foldhash::fast::RandomState>;
+
 /// An open store. Several processes may read it while one writes.
 pub struct Store {
     db: Connection,
 }
 
 impl Store {
-    /// Opens the store at `path`, or makes it. Changes that were labelled by other rules are derived again.
+    /// Opens the store at `path`, or makes it. An earlier format is migrated, and changes that were labelled by other
+    /// rules are derived again.
     pub fn open(path: &Path) -> Result<Self> {
         let mut db = Connection::open(path)?;
         db.busy_timeout(LONGEST_WAIT_FOR_A_WRITER)?;
         db.set_prepared_statement_cache_capacity(64);
         db.pragma_update(None, "cache_size", -CACHE_KIB)?;
-        if is_new(&db)? {
+        if format_of(&db)? != Some(FORMAT_VERSION) {
             db.pragma_update(None, "journal_mode", "wal")?;
             let transaction = db.transaction_with_behavior(TransactionBehavior::Immediate)?;
             // Another process may have got there first.
-            if is_new(&transaction)? {
-                transaction.execute_batch(include_str!("schema.sql"))?;
-                transaction.pragma_update(None, "application_id", APPLICATION_ID)?;
-                transaction.pragma_update(None, "user_version", FORMAT_VERSION)?;
+            match format_of(&transaction)? {
+                None => transaction.execute_batch(include_str!("schema.sql"))?,
+                Some(format) => transaction.execute_batch(&MIGRATIONS[format as usize - 1..].concat())?,
             }
+            transaction.pragma_update(None, "application_id", APPLICATION_ID)?;
+            transaction.pragma_update(None, "user_version", FORMAT_VERSION)?;
             transaction.commit()?;
         }
         let mut store = Self { db };
@@ -116,12 +124,12 @@ impl Store {
     }
 }
 
-/// Whether the file is empty. Anything else but a store that we can read is an error.
-fn is_new(db: &Connection) -> Result<bool> {
+/// None if the file is empty. Anything else but a store that we can read is an error.
+fn format_of(db: &Connection) -> Result<Option<i64>> {
     let header = "SELECT * FROM pragma_application_id, pragma_user_version, (SELECT count(*) FROM sqlite_schema)";
     match db.query_row(header, [], |row| <(i64, i64, i64)>::try_from(row))? {
-        (0, 0, 0) => Ok(true),
-        (APPLICATION_ID, FORMAT_VERSION, _) => Ok(false),
+        (0, 0, 0) => Ok(None),
+        (APPLICATION_ID, found @ 1..=FORMAT_VERSION, _) => Ok(Some(found)),
         (APPLICATION_ID, found, _) if found > FORMAT_VERSION => Err(Error::Newer(found)),
         _ => Err(Error::Foreign),
     }

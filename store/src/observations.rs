@@ -1,6 +1,6 @@
 //! Every attempt to read a target.
 
-use std::{collections::HashMap, hash::Hash, ops::RangeInclusive};
+use std::{hash::Hash, ops::RangeInclusive};
 
 use jiff::{Timestamp, civil::Date};
 use rusqlite::{Connection, Params};
@@ -9,7 +9,7 @@ use tooltrail_definitions::{Id, Toolset, ToolsetId};
 use tooltrail_records::{Attempt, Kind, OK, Observation, RecordError, RunId, TargetId, to_microsecond, utc_date};
 
 use crate::{
-    Batch, Error, Result,
+    Batch, Error, HashMap, Result,
     codec::{self, Statements},
     tallies,
     targets::{Read, Tried},
@@ -17,6 +17,13 @@ use crate::{
 
 /// A cache of shared values is emptied at this size, since servers' error texts need never repeat.
 const MOST_CACHED: usize = 20_000;
+
+/// The periods that have observations, among those of the times ?1 to ?2. Each takes one seek.
+const PERIODS: &str = "WITH RECURSIVE periods (period) AS (
+    SELECT min(period) FROM observations WHERE period >= ?1 >> 41
+    UNION ALL
+    SELECT (SELECT min(period) FROM observations WHERE period > periods.period) FROM periods WHERE period < ?2 >> 41
+)";
 
 /// An attempt of our own.
 #[derive(Debug, Clone)]
@@ -95,10 +102,9 @@ impl Batch<'_> {
         let run = run_id.map(|id| self.runs.number(&self.db, &id)).transpose()?;
         let how = self.attempts.number(&self.db, &attempt)?;
         let target = self.head(target_id)?.target;
-        if self.db.run("INSERT OR IGNORE INTO observations VALUES (?, ?, ?, ?, ?)", (target, at, run, toolset, how))?
-            == 0
-        {
-            let sql = "SELECT toolset FROM observations WHERE target = ? AND observed_at = ?";
+        let sql = "INSERT OR IGNORE INTO observations VALUES (?2 >> 41, ?1, ?2, ?3, ?4, ?5)";
+        if self.db.run(sql, (target, at, run, toolset, how))? == 0 {
+            let sql = "SELECT toolset FROM observations WHERE period = ?2 >> 41 AND target = ?1 AND observed_at = ?2";
             if self.db.one(sql, (target, at))? != Some((toolset,)) {
                 return Err(Error::SameTime(observed_at));
             }
@@ -132,7 +138,7 @@ pub(crate) struct Interner<T>(HashMap<T, i64>);
 
 impl<T> Default for Interner<T> {
     fn default() -> Self {
-        Self(HashMap::new())
+        Self(HashMap::default())
     }
 }
 
@@ -157,7 +163,7 @@ pub(crate) struct Resolver<T>(HashMap<i64, T>);
 
 impl<T> Default for Resolver<T> {
     fn default() -> Self {
-        Self(HashMap::new())
+        Self(HashMap::default())
     }
 }
 
@@ -191,7 +197,7 @@ impl Reader {
     /// All of a target's observations, oldest first.
     pub(crate) fn of_target(&mut self, db: &Connection, id: TargetId) -> Result<Vec<Observation>> {
         let mut all = Vec::new();
-        self.each(db, "target_id = ? ORDER BY observed_at", [id.0], |row| {
+        self.each(db, "AND target_id = ?3", (i64::MIN, i64::MAX, id.0), |row| {
             all.push(row);
             Ok::<_, Error>(())
         })?;
@@ -204,21 +210,23 @@ impl Reader {
         days: &RangeInclusive<Date>,
         mut each: impl FnMut(&Observation) -> Result<(), RecordError>,
     ) -> Result<(), RecordError> {
-        // One seek for each target yields the rows in order, with no sorting, however long history is.
-        let wanted = "observed_at BETWEEN ? AND ? ORDER BY target_id, observed_at";
-        self.each(db, wanted, codec::time_bounds(days), |row| each(&row))
+        self.each(db, "", codec::time_bounds(days), |row| each(&row))
     }
 
+    /// Hands over the observations from the time ?1 to ?2 that meet any `further` condition, by target and time.
     fn each<E: From<Error>>(
         &mut self,
         db: &Connection,
-        wanted: &str,
+        further: &str,
         params: impl Params,
         mut each: impl FnMut(Observation) -> Result<(), E>,
     ) -> Result<(), E> {
+        // A seek for each target and period yields the rows in order, with no sorting, however long history is.
         let sql = format!(
-            "SELECT target_id, observed_at, run, toolset_id, tool_count, attempt
-             FROM targets CROSS JOIN observations USING (target) LEFT JOIN toolsets USING (toolset) WHERE {wanted}"
+            "{PERIODS} SELECT target_id, observed_at, run, toolset_id, tool_count, attempt
+             FROM targets CROSS JOIN observations USING (target) LEFT JOIN toolsets USING (toolset)
+             WHERE period IN periods AND observed_at BETWEEN ?1 AND ?2 {further}
+             ORDER BY target_id, period, observed_at"
         );
         type Stored = ([u8; 16], i64, Option<i64>, Option<[u8; 32]>, Option<u32>, i64);
         db.each(&sql, params, |(target_id, at, run, toolset_id, tool_count, attempt): Stored| {

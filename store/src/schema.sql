@@ -1,4 +1,4 @@
--- Format 1. Times are microseconds since 1970, UTC; days are numbers such as 20260929.
+-- Format 2. Times are microseconds since 1970, UTC; days are numbers such as 20260929.
 -- A column named like a table's first column refers to a row of that table.
 
 CREATE TABLE targets (
@@ -55,13 +55,16 @@ CREATE TABLE shared (
     json   TEXT NOT NULL
 ) STRICT;
 
+-- A period is 25 days. By target alone, a night would rewrite a page for each target; by time alone, reading one
+-- target's history would take a seek for each night.
 CREATE TABLE observations (
+    period      INTEGER NOT NULL, -- observed_at >> 41
     target      INTEGER NOT NULL,
     observed_at INTEGER NOT NULL,
     run         INTEGER,          -- in `shared`
     toolset     INTEGER,
     attempt     INTEGER NOT NULL, -- in `shared`
-    PRIMARY KEY (target, observed_at)
+    PRIMARY KEY (period, target, observed_at)
 ) STRICT, WITHOUT ROWID;
 
 -- Derived from observations, and safe to delete and derive again.

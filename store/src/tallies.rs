@@ -1,14 +1,12 @@
 //! A running summary of each published table, by day.
 
-use std::collections::HashMap;
-
 use jiff::civil::Date;
 use rusqlite::Connection;
 use tooltrail_records::{Cell, Row, Table, Tally};
 use xxhash_rust::xxh3::xxh3_128;
 
 use crate::{
-    Result,
+    HashMap, Result,
     codec::{self, Statements},
 };
 

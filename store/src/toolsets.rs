@@ -135,7 +135,11 @@ impl Batch<'_> {
 
     /// Finds a known reading, and dates it and its tools back if `seen_on` is earlier than it was known.
     pub(crate) fn see_toolset(&mut self, id: ToolsetId, seen_on: Date) -> Result<Option<Stored>> {
-        let Some(stored) = find(&self.db, id)? else { return Ok(None) };
+        let found = match self.last_toolset {
+            Some((last, stored)) if last == id => Some(stored),
+            _ => find(&self.db, id)?,
+        };
+        let Some(stored) = found else { return Ok(None) };
         if seen_on < stored.day {
             let contents = Contents::load(&self.db, id)?;
             self.db
@@ -146,6 +150,7 @@ impl Batch<'_> {
                 self.see_tool(tool, seen_on)?;
             }
         }
+        self.last_toolset = Some((id, Stored { day: stored.day.min(seen_on), ..stored }));
         Ok(Some(stored))
     }
 

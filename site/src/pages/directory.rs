@@ -38,7 +38,7 @@ impl Row {
             address: line(&server.target.address),
             kind: server.target.kind,
             changes: server.changes.len(),
-            last: server.changes.last().map(|change| day(change.changed_on)).unwrap_or_default(),
+            last: server.last_changed_on.map(day).unwrap_or_default(),
         }
     }
 

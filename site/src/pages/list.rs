@@ -75,8 +75,7 @@ pub fn files<'a>(newest_first: &[Item<'a>]) -> Files<'a> {
     }
     for label in Label::ALL.iter().copied().map(Some).chain([None]) {
         let subject = label.map_or(Subject::Recent, Subject::Label);
-        let items =
-            recent(newest_first.iter().filter(|item| label.is_none_or(|label| item.change.labels.contains(label))));
+        let items = recent(newest_first.iter().filter(|item| label.is_none_or(|label| item.labels.contains(label))));
         let (path, page, title, size) = (subject.feed_path(), subject.path(), subject.title(), subject.size());
         files.push(Box::new(List { subject, items: items.clone(), pager: Pager::default() }));
         files.push(Box::new(Feed { path, page, title, items, size }));

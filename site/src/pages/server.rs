@@ -64,7 +64,7 @@ struct About<'a> {
 
 impl Hash for About<'_> {
     fn hash<H: Hasher>(&self, hasher: &mut H) {
-        let Server { target, listings, namesakes, moved_from, standing, changes } = self.server;
+        let Server { target, listings, namesakes, moved_from, standing, changes, last_changed_on: _ } = self.server;
         (target, moved_from, self.in_full.then_some((listings, namesakes, standing, changes.len()))).hash(hasher);
     }
 }

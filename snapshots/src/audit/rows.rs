@@ -26,7 +26,7 @@ type OwnedRow = Vec<Cell<'static>>;
 #[derive(Default)]
 struct Expected {
     hasher: RandomState,
-    counts: HashMap<u64, u32>,
+    counts: HashMap<u64, u32, foldhash::fast::RandomState>,
 }
 
 impl Expected {

@@ -20,6 +20,7 @@ use datafusion::{
         errors::ParquetError,
     },
 };
+use foldhash::fast::RandomState;
 use futures::{Stream, StreamExt, TryStreamExt, future::BoxFuture, stream};
 use jiff::civil::Date;
 use tooltrail_definitions::{Tool, ToolId, Toolset, ToolsetId};
@@ -38,7 +39,7 @@ type Wanted = Option<(String, Arc<Keys>)>;
 /// The values of a text column that are wanted.
 enum Keys {
     /// In order, and as a set.
-    Exactly(Vec<String>, HashSet<String>),
+    Exactly(Vec<String>, HashSet<String, RandomState>),
     StartingWith(String),
 }
 
@@ -130,7 +131,7 @@ impl Snapshot {
         column: &str,
         keys: impl IntoIterator<Item = impl ToString>,
     ) -> Result<Vec<R>> {
-        let keys: HashSet<_> = keys.into_iter().map(|key| key.to_string()).collect();
+        let keys: HashSet<_, _> = keys.into_iter().map(|key| key.to_string()).collect();
         let mut sorted = Vec::from_iter(keys.iter().cloned());
         sorted.sort_unstable();
         let chosen = |part: &Part| !keys.is_empty() && part.overlaps(&days);
@@ -206,10 +207,11 @@ async fn gather<R: Row>(files: Vec<PartFile>, wanted: Wanted) -> Result<Vec<R>> 
         async move { batches.await?.into_iter().map(|batch| file.decode(&batch)).collect::<Result<Vec<_>>>() }
     };
     let tasks = Vec::from_iter(files.into_iter().map(read));
-    let (mut results, mut rows) = (stream::iter(tasks).map(tokio::spawn).buffered(AT_ONCE).boxed(), Vec::new());
+    let (mut results, mut batches) = (stream::iter(tasks).map(tokio::spawn).buffered(AT_ONCE).boxed(), Vec::new());
     while let Some(result) = results.next().await {
-        let found = result.map_err(|panic| Error::read(format!("the table `{}`", table.name), panic))??;
-        found.into_iter().for_each(|mut some| rows.append(&mut some));
+        batches.extend(result.map_err(|panic| Error::read(format!("the table `{}`", table.name), panic))??);
     }
+    let mut rows = Vec::with_capacity(batches.iter().map(Vec::len).sum());
+    batches.into_iter().for_each(|mut batch| rows.append(&mut batch));
     Ok(rows)
 }

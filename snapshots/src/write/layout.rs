@@ -26,6 +26,8 @@ enum Content {
     /// Long text that repeats in pieces more than whole.
     Prose,
     Times,
+    /// A bit for each row. A reader would take longer to set up zstd than to read them all.
+    Flags,
     /// Values that repeat whole, which a dictionary suits.
     Repeating,
 }
@@ -38,6 +40,7 @@ fn content(table: &str, column: &str, kind: ColumnType) -> Content {
         | ("changes", "change_id") => Content::Hashes,
         (_, "description" | "definition" | "old_value" | "new_value") => Content::Prose,
         _ if kind == ColumnType::Time => Content::Times,
+        _ if kind == ColumnType::Boolean => Content::Flags,
         _ => Content::Repeating,
     }
 }
@@ -81,7 +84,11 @@ pub(super) fn properties(table: &Table, period: &Period) -> WriterProperties {
                 (Encoding::DELTA_LENGTH_BYTE_ARRAY, prose)
             }
             Content::Times => (Encoding::PLAIN, repeating),
-            Content::Repeating => continue,
+            Content::Flags if period.effort == Effort::Quick => {
+                properties = properties.set_column_compression(path(), Compression::UNCOMPRESSED);
+                continue;
+            }
+            Content::Flags | Content::Repeating => continue,
         };
         properties = properties
             .set_column_dictionary_enabled(path(), false)
