@@ -25,7 +25,7 @@ const CLOSE: &str = "<!--]-->";
 
 /// How many pairs of readings are in memory at a time.
 const DIFFS_AT_ONCE: usize = 3000;
-const MOST_BYTES_AHEAD: usize = 160 << 20;
+const MOST_BYTES_AHEAD: usize = 128 << 20;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Block {

@@ -1,7 +1,7 @@
 //! The servers and their changes, without any definitions.
 
 use std::{
-    collections::{BTreeMap, HashMap},
+    collections::{BTreeMap, HashMap, HashSet},
     hash::{Hash, Hasher},
 };
 
@@ -30,7 +30,7 @@ pub struct Server {
     pub listings: Vec<Listing>,
     /// Other targets that have had one of its names.
     pub namesakes: Vec<Target>,
-    pub moved_from: Option<Former>,
+    pub moved_from: Option<Box<Former>>,
     pub standing: Option<Standing>,
     /// The places of its changes in the catalog, the oldest first.
     pub changes: Vec<usize>,
@@ -49,14 +49,14 @@ pub async fn read(snapshot: &Snapshot, mut standings: BTreeMap<TargetId, Standin
         futures::try_join!(snapshot.all::<Target>(), snapshot.all::<Listing>(), snapshot.all::<Change>())?;
     targets.sort_unstable_by(|one, other| (&one.server, one.target_id).cmp(&(&other.server, other.target_id)));
     let mut formers = formers(&targets, &listings, &standings);
-    let mut listings = listings.into_iter().into_group_map_by(|listing| listing.entry.target_id);
+    let mut listings = by_target(listings);
     let mut places = changes.iter().map(|change| change.target_id).zip(0..).into_group_map();
     let mut servers: Vec<_> = targets
         .into_iter()
         .map(|target| Server {
-            listings: last_of_each_name(listings.remove(&target.target_id).unwrap_or_default()),
+            listings: listings.remove(&target.target_id).unwrap_or_default(),
             namesakes: Vec::new(),
-            moved_from: formers.remove(&target.target_id),
+            moved_from: formers.remove(&target.target_id).map(Box::new),
             standing: standings.remove(&target.target_id),
             changes: places.remove(&target.target_id).unwrap_or_default(),
             last_changed_on: None,
@@ -73,9 +73,15 @@ pub async fn read(snapshot: &Snapshot, mut standings: BTreeMap<TargetId, Standin
     Ok(Catalog { servers, changes })
 }
 
-fn last_of_each_name(mut listings: Vec<Listing>) -> Vec<Listing> {
-    listings.sort_by_key(|listing| (listing.listed_until.is_none(), listing.listed_from));
-    listings.into_iter().rev().unique_by(|listing| listing.entry.server.clone()).take(MOST_RELATIVES).collect()
+/// Each target's last listing under each of its names.
+fn by_target(mut listings: Vec<Listing>) -> HashMap<TargetId, Vec<Listing>> {
+    listings.sort_by_cached_key(|it| (it.entry.target_id, it.listed_until.is_none(), it.listed_from));
+    let last_of_each_name = |own: &[Listing]| {
+        let last = own.iter().rev().unique_by(|listing| &listing.entry.server).take(MOST_RELATIVES).collect_vec();
+        // Counted first, since a vector that grows would make room for four, and most targets have one.
+        (own[0].entry.target_id, last.into_iter().cloned().collect())
+    };
+    listings.chunk_by(|one, next| one.entry.target_id == next.entry.target_id).map(last_of_each_name).collect()
 }
 
 fn namesakes(servers: &[Server]) -> Vec<Vec<Target>> {
@@ -104,7 +110,10 @@ fn formers(
             .then(|| (new.target_id, Former { target: old.clone(), toolset }))
     };
     let mut formers = HashMap::new();
-    for (name, listings) in listings.iter().into_group_map_by(|listing| listing.entry.server.as_str()) {
+    let ended = listings.iter().filter(|listing| listing.listed_until.is_some());
+    let have_left: HashSet<_> = ended.map(|listing| &listing.entry.server).collect();
+    let listings = listings.iter().filter(|listing| have_left.contains(&listing.entry.server));
+    for (name, listings) in listings.into_group_map_by(|listing| listing.entry.server.as_str()) {
         let by_target = listings.into_iter().into_group_map_by(|listing| listing.entry.target_id);
         let stays = by_target.into_iter().filter_map(|(id, listings)| Some(stays(targets.get(&id)?, listings)));
         formers.extend(moves(&stays.concat()).into_iter().filter_map(|moved| former(name, moved)));

@@ -108,7 +108,7 @@ impl<P: Page> File for P {
 }
 
 /// A file whose content is at hand.
-pub struct Plain(pub &'static str, pub String);
+pub struct Plain(pub &'static str, pub &'static str);
 
 impl File for Plain {
     fn path(&self) -> String {
@@ -120,6 +120,6 @@ impl File for Plain {
     }
 
     fn content(&self, _: &Settings, _: &Blocks) -> Result<String> {
-        Ok(self.1.clone())
+        Ok(self.1.to_owned())
     }
 }

@@ -242,7 +242,7 @@ fn files_that_are_not_our_store_are_refused_untouched() {
     };
     // SQLite's header has `user_version` at byte 60 and `application_id` at byte 68.
     let with = |offset: usize, value: u32| [&good[..offset], &value.to_be_bytes(), &good[offset + 4..]].concat();
-    assert!(matches!(refusal(&with(60, 2)), Error::Newer(2)));
+    assert!(matches!(refusal(&with(60, 99)), Error::Newer(99)));
     assert!(matches!(refusal(&with(68, 1)), Error::Foreign));
     assert!(matches!(refusal(&[b'x'; 8192]), Error::Damaged(_)));
     assert!(matches!(refusal(&good[..good.len() / 2]), Error::Damaged(_)));

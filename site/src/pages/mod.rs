@@ -54,7 +54,7 @@ pub fn all<'a>(
 
     let mut files: Files<'a> = Vec::new();
     for (path, content) in ASSETS {
-        files.push(Box::new(Plain(path, content.to_owned())));
+        files.push(Box::new(Plain(path, content)));
     }
     let has_text = snapshot.manifest().edition == tooltrail_snapshots::Edition::Full;
     files.par_extend(servers.par_iter().zip(timelines).flat_map_iter(|(of, items)| server::files(of, items, has_text)));

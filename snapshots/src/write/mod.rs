@@ -72,7 +72,7 @@ impl Draft {
             }
         }
         let workbench = shelf.workbench()?;
-        let (parts, written) = write_parts(&workbench, record, edition, earlier)?;
+        let (parts, written) = write_parts(&workbench, record, edition, earlier, utc_date(now))?;
 
         // Snapshots are ordered by this time, so it rises even if the clock has gone back.
         let before = shelf.index.snapshots.last().map(|entry| entry.created_at);
@@ -139,9 +139,12 @@ fn write_parts(
     record: &dyn Record,
     edition: Edition,
     earlier: Option<&Snapshot>,
+    by_the_clock: Date,
 ) -> Result<(PartsByTable, Vec<Part>)> {
     let days_of = |table| record.days(table).map_err(Error::Record);
-    let today = days_of(Observation::table())?.last().map_or(UNDATED, |(day, _)| *day);
+    // One observation that is dated years ahead must not end the present month, which would then be rewritten nightly.
+    let observed_on = days_of(Observation::table())?.into_iter().map(|(day, _)| day);
+    let today = observed_on.rev().find(|day| *day <= by_the_clock).unwrap_or(UNDATED);
     let days: Vec<_> = tables().into_iter().map(days_of).try_collect()?;
     let record_bytes = days.iter().flatten().map(|(_, tally)| tally.bytes).sum();
     let (mut shared, mut written, mut unfinished) = (Vec::new(), Vec::new(), None);
@@ -164,9 +167,7 @@ fn write_parts(
     }
     written.extend(unfinished.map(|last| last.finish(workbench)).transpose()?);
     let mut parts = BTreeMap::<_, Vec<_>>::new();
-    for (table, part) in
-        shared.iter().chain(&written).sorted_by_key(|(_, part)| (part.first_day != UNDATED, part.first_day))
-    {
+    for (table, part) in shared.iter().chain(&written).sorted_by_key(|(_, part)| part.first_day) {
         parts.entry(table.name.to_owned()).or_default().push(part.clone());
     }
     Ok((parts, written.into_iter().map(|(_, part)| part).collect()))

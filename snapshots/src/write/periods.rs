@@ -62,8 +62,8 @@ impl Period {
     }
 }
 
-/// The periods of a table with rows on `days`, where `today` is the day of the record's newest observation, and
-/// `record_bytes` the size of all its tables.
+/// The periods of a table with rows on `days`, where `today` is the day of the record's newest observation so far,
+/// and `record_bytes` the size of all its tables.
 pub(super) fn cut(days: &Days, today: Date, record_bytes: i64) -> Vec<Period> {
     let mut periods = by_calendar(days, today);
     for period in periods.iter_mut().filter(|_| record_bytes <= SMALL_RECORD_BYTES) {

@@ -30,6 +30,12 @@ fn names_in(folder: &Path) -> Vec<String> {
     fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().file_name().into_string().unwrap()).collect()
 }
 
+fn podman(args: &[&str]) -> String {
+    let output = Command::new("podman").args(args).output().unwrap();
+    assert!(output.status.success(), "{output:?}");
+    String::from_utf8(output.stdout).unwrap()
+}
+
 #[track_caller]
 fn wait_until(is_so: impl Fn() -> Result<(), String>) {
     let start = Instant::now();
@@ -66,14 +72,18 @@ fn leaves_nothing(flags: &[&str]) {
     wait_until(is_clean);
     for (signal, status) in [(Signal::INT, Some(3)), (Signal::KILL, None)] {
         let mut run = command(&["npm:mute", "--launch-timeout", "200"]).stdout(Stdio::null()).spawn().unwrap();
-        wait_until(|| processes_with(&format!("{mark}-child")).first().map(drop).ok_or("it never started".into()));
+        // The host cannot see the processes that gVisor runs.
+        let has_started = || match flags.contains(&"runsc") {
+            true => podman(&["ps", "--no-trunc", "--format", "{{.Command}}"]).contains(&mark),
+            false => !processes_with(&format!("{mark}-child")).is_empty(),
+        };
+        wait_until(|| has_started().then_some(()).ok_or("it never started".into()));
         let session = names_in(&trees).remove(0);
         kill_process(Pid::from_child(&run), signal).unwrap();
         assert_eq!(run.wait().unwrap().code(), status);
         wait_until(is_clean);
         if flags.contains(&"podman") {
-            let containers = Command::new("podman").args(["ps", "--all", "--format", "{{.Names}}"]).output().unwrap();
-            assert!(containers.status.success() && !String::from_utf8(containers.stdout).unwrap().contains(&session));
+            assert!(!podman(&["ps", "--all", "--format", "{{.Names}}"]).contains(&session));
         }
     }
     assert_eq!(bench.rows("SELECT outcome FROM observations ORDER BY 1"), ["ok", "timeout"]);
@@ -89,4 +99,10 @@ fn bubblewrap_leaves_nothing() {
 #[ignore = "needs root, podman, runc and the image"]
 fn podman_leaves_nothing() {
     leaves_nothing(&["--sandbox", "podman", "--oci-runtime", "runc"]);
+}
+
+#[test]
+#[ignore = "needs root, podman, runsc and the image"]
+fn gvisor_leaves_nothing() {
+    leaves_nothing(&["--sandbox", "podman", "--oci-runtime", "runsc"]);
 }

@@ -63,6 +63,16 @@ fn late_data_and_a_new_month_give_what_a_first_publish_would() {
 }
 
 #[test]
+fn a_reading_from_the_far_future_does_not_end_the_present_month() {
+    let tracker = tracker();
+    tracker.import(&[reading("clock", "2999-01-01", 1)]);
+    let observed =
+        Vec::from_iter(parts(&tracker.publish()).into_keys().filter(|path| path.starts_with("observations")));
+    let periods = Vec::from_iter(observed.iter().map(|path| path.rsplit_once('-').unwrap().0));
+    assert_eq!(periods, ["observations/2026-08", "observations/2026-09", "observations/2999-01"]);
+}
+
+#[test]
 fn a_damaged_part_is_written_again_and_not_shared() {
     let tracker = tracker();
     let first = tracker.publish();

@@ -1,6 +1,7 @@
 //! What each released format holds still opens, whole.
 //!
-//! `tests/formats/N.tar.gz` is the store and the last snapshot of a `demo` by the first version that wrote format N.
+//! `tests/formats/N.tar.gz` is the store and the last snapshot of a `demo` by the first version whose store had
+//! format N.
 
 use std::fs::File;
 
