@@ -47,17 +47,20 @@ columns! {
 impl Target {
     /// The target at `address`, which loses any credentials first.
     pub fn new(source: &str, address: &str, server: Option<&str>) -> Self {
-        let (kind, address, operator) = match (address.split_once(':'), Url::parse(address)) {
-            (Some(("npm", name)), _) => {
-                let scope = name.split_once('/').filter(|_| name.starts_with('@'));
-                (Kind::Npm, address.to_owned(), scope.map(|(scope, _)| format!("npm:{scope}")))
-            }
-            (Some(("pypi", _)), _) => (Kind::Pypi, address.to_owned(), None),
-            (_, Ok(url)) if url.has_host() => {
+        let as_url = |text| Url::parse(text).ok().filter(Url::has_host);
+        let (kind, address, operator) = match (as_url(address), address.split_once(':')) {
+            (Some(url), _) => {
                 let bare = without_credentials(&url);
                 // Spellings of one URL are one server to read, but an import's names are its author's.
                 let as_given = source != OWN_SOURCE && bare == url;
                 (Kind::Remote, if as_given { address.to_owned() } else { bare.into() }, operator_of(&url))
+            }
+            (None, Some((prefix @ ("npm" | "pypi"), name))) => {
+                // Installers take an archive's URL for a name.
+                let name = as_url(name).map_or_else(|| name.to_owned(), |url| without_credentials(&url).into());
+                let scope = name.split_once('/').filter(|_| prefix == "npm" && name.starts_with('@'));
+                let kind = if prefix == "npm" { Kind::Npm } else { Kind::Pypi };
+                (kind, format!("{prefix}:{name}"), scope.map(|(scope, _)| format!("npm:{scope}")))
             }
             _ => (Kind::Remote, address.to_owned(), None),
         };

@@ -31,6 +31,13 @@ fn credentials_reach_neither_the_address_nor_the_id() {
 }
 
 #[test]
+fn credentials_are_dropped_from_an_address_that_starts_like_a_package() {
+    for (address, bare) in [("npm://:hunter2@a/b", "npm://a/b"), ("pypi:https://ada:hunter2@a/b", "pypi:https://a/b")] {
+        assert_eq!(Target::new("import", address, None).address, bare);
+    }
+}
+
+#[test]
 fn spellings_of_a_url_are_one_target_of_ours_and_an_import_keeps_its_own() {
     assert_eq!(own("HTTPS://A.example:443"), own("https://a.example/"));
     assert_eq!(Target::new("import", "https://a.example", None).address, "https://a.example");
