@@ -18,9 +18,9 @@ BINARY = HERE.parent / "target/release/tooltrail"
 
 def arguments(year: Path, history: Path | None) -> dict[str, list[list[str | Path]]]:
     """Each script's runs, in order."""
-    # Nights 1 and 2, the one that publishes the year, and three late ones, once `year` has run.
+    # Nights 1 and 2, the one that publishes the year, and the late ones, once `year` has run.
     nights: list[str | Path] = [*sorted(year.glob("data/snapshots/[0-9]*"))]
-    large = nights[5:6]
+    large = nights[-1:]
     real: list[list[str | Path]] = [[history]] if history else []
     return {
         "crawl": [[]],
@@ -33,7 +33,7 @@ def arguments(year: Path, history: Path | None) -> dict[str, list[list[str | Pat
         "figures": [large],
         "lookups": [large],
         "snapshots": [*real, large],
-        "site_nights": [nights[:2] + nights[4:6]],
+        "site_nights": [nights[:2] + nights[-2:]],
     }
 
 

@@ -10,6 +10,7 @@ are real again. Each real night has a date of its own, for which it needs `faket
 
 import argparse
 import json
+import os
 import subprocess
 import tempfile
 import urllib.request
@@ -19,7 +20,7 @@ from pathlib import Path
 
 from timing import Timing, timed
 
-LATE_NIGHTS = 3
+LATE_NIGHTS = 5
 REAL_NIGHTS = 3 + LATE_NIGHTS
 
 
@@ -35,7 +36,9 @@ def fleet(helpers: Path, servers: int) -> Iterator[str]:
 
 def night(tooltrail: list[str], registry: str, name: str) -> Timing:
     with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(f"{registry}/_next-day", b"") as day:
-        on_that_day = ["faketime", "--exclude-monotonic", "-f", f"{int(day.read()) - REAL_NIGHTS:+}d"]
+        on_that_day = ["faketime", "--exclude-monotonic", "-f", f"{int(day.read()) + 1 - REAL_NIGHTS:+}d"]
+    # A day gives the disk time to catch up with the night before.
+    os.sync()
     timing = timed([*on_that_day, *tooltrail, "run", "--registry", registry, "--allow-private"])
     metrics = (Path(tooltrail[2]) / "tooltrail.prom").read_text().splitlines()
     stages = (line.split('"') for line in metrics if line.startswith("tooltrail_stage_duration"))

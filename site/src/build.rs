@@ -36,9 +36,10 @@ pub async fn build(
     };
     let _lock = host.prepare()?;
 
-    // One after another, so that each uses again the memory that the last has freed.
-    let (sources, runs) = (Counted::all(snapshot).await?, snapshot.all::<Run>().await?);
-    let catalog = catalog::read(snapshot, standings(&host, snapshot, settings).await?.servers).await?;
+    let standings = standings(&host, snapshot, settings).await?;
+    let runs = async { Ok(snapshot.all::<Run>().await?) };
+    let (catalog, sources, runs) =
+        futures::try_join!(catalog::read(snapshot, standings.servers), Counted::all(snapshot), runs)?;
     let timelines = catalog::timelines(&catalog, &sources[0].source);
     let data = Data::new(snapshot, to, settings.url.as_ref());
     let files = pages::all(snapshot, data, &sources, &runs, &catalog.servers, &timelines)?;
