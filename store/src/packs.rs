@@ -205,7 +205,7 @@ fn unpack<T: Send, E: From<Error>>(
 
 /// The places of the definitions that were first seen from some day on, in order.
 ///
-/// Finding them takes a scan of the whole table, since an index would make a large import several seconds slower.
+/// Finding them takes a scan of the whole table, which costs a night less than an index would cost an import.
 /// A publisher asks for one period after another, so the scan for its first serves for the rest.
 #[derive(Default)]
 pub(crate) struct Newest(Option<(Date, Vec<(Place, Date)>)>);
