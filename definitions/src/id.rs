@@ -70,8 +70,9 @@ impl<const BYTES: usize> FromStr for Id<BYTES> {
 
     fn from_str(text: &str) -> Result<Self, InvalidId> {
         let mut bytes = [0; BYTES];
-        const_hex::decode_to_slice(text, &mut bytes).map_err(|_| InvalidId(BYTES * 2))?;
-        Ok(Self(bytes))
+        // The decoder skips a leading `0x`, which would give each id a second spelling.
+        let is_id = text.len() == BYTES * 2 && const_hex::decode_to_slice(text, &mut bytes).is_ok();
+        is_id.then_some(Self(bytes)).ok_or(InvalidId(BYTES * 2))
     }
 }
 

@@ -3,7 +3,7 @@
 use proptest::{prelude::*, test_runner::RngSeed};
 use serde_json::{Value as Reference, json};
 use tooltrail_definitions::{
-    Tool, Toolset,
+    Id, Tool, Toolset,
     json::{Error, MAX_DEPTH, Value, members},
 };
 
@@ -56,6 +56,14 @@ fn ids_are_fixed() {
     let toolset = Toolset::parse(r#"[{"name": "a"}]"#, Some("Hi".into())).unwrap();
     assert_eq!(toolset.tools()[0].id().to_string(), "d9d719b27480b55cd4918020e7473e716ed3569c8adafe926cf9b10b4f8ef064");
     assert_eq!(toolset.id().to_string(), "caa7e34e0f00f341c1c131661b741fbcca507a211a74496d8ee1bd260f936c7e");
+}
+
+#[test]
+fn an_id_is_its_digits_alone() {
+    assert_eq!("0a1b".parse(), Ok(Id([0x0a, 0x1b])));
+    for text in ["0x0a1b", "0x0a", "0a1", "0a1b2c", ""] {
+        assert!(text.parse::<Id<2>>().is_err(), "{text}");
+    }
 }
 
 fn any_json() -> impl Strategy<Value = Reference> {
